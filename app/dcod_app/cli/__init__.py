@@ -1,0 +1,1 @@
+"""The `dcod` command: one module a verb."""

@@ -1,0 +1,35 @@
+"""The finished picture, with everything that is needed to make it again."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dcod_core.arrays import Field, Image
+from dcod_core.frame import Origin
+from dcod_core.hologram import Provenance
+from dcod_core.optics import Optics
+from dcod_core.recipe import Recipe
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Reconstruction:
+    amplitude: Image  # clear background is 1
+    phase_rad: Image  # unwrapped; clear background is 0 and denser matter is positive
+    optics: Optics  # of the first hologram
+    recipe: Recipe
+    inputs: tuple[Provenance, ...] = ()  # one a hologram
+    distances_um: tuple[float, ...] = ()  # one a hologram
+    started_from: Origin | None = None  # the result that this one refines
+    misfits: tuple[float, ...] = ()  # one a step
+    stopped_early: bool = False
+    warnings: tuple[str, ...] = ()
+    origin: Origin | None = None  # set once it is on disk
+
+    @property
+    def pixel_um(self) -> float:
+        """The pixel size in the sample's plane."""
+        return self.optics.sample_pixel_um
+
+    @property
+    def field(self) -> Field:
+        return (self.amplitude * np.exp(1j * self.phase_rad)).astype(np.complex64, copy=False)

@@ -1,0 +1,1 @@
+"""Cameras, stages and lights, the simulated rig, sequences and the server."""
