@@ -1,0 +1,1 @@
+"""Everything that takes time, on threads of its own."""
