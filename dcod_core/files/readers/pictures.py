@@ -1,0 +1,29 @@
+"""PNG, BMP and JPEG. An EXIF rotation is not applied: the pixels stay as they lay on the sensor."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+from PIL.BmpImagePlugin import BmpImageFile
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
+
+from dcod_core.files.readers.base import Pages
+from dcod_core.frame import Frame
+
+_BY_FIRST_BYTE = {b"\x89": PngImageFile, b"B": BmpImageFile, b"\xff": JpegImageFile}
+
+
+def read(path: Path, resources: ExitStack) -> Pages:
+    file = resources.enter_context(path.open("rb"))
+    # Image.open would apply Pillow's own limit on pixels, which is lower than ours.
+    picture = _BY_FIRST_BYTE[file.peek(1)[:1]](file)
+
+    def frame(_: int) -> Frame:
+        if isinstance(picture, PngImageFile):
+            import imagecodecs  # Pillow cuts 16-bit colour to 8 bits
+
+            return Frame(counts=imagecodecs.png_decode(path.read_bytes()))
+        return Frame(counts=np.array(picture if picture.mode in ("L", "RGB") else picture.convert("RGB")))
+
+    return Pages(shape=(picture.height, picture.width), frame=frame)

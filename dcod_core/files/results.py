@@ -1,0 +1,150 @@
+"""The result file: amplitude and phase as a float32 OME-TIFF, with all that is needed to make it again."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from msgspec import Struct, structs
+
+from dcod_core.errors import InputError
+from dcod_core.files.ome import decode_record, digest, parse_ome, stored_records, write_ome
+from dcod_core.files.readers.base import check_size, explaining_damage
+from dcod_core.files.readers.tiff import check_whole
+from dcod_core.frame import Origin
+from dcod_core.hologram import Provenance
+from dcod_core.optics import Optics
+from dcod_core.recipe import Recipe
+from dcod_core.reconstruction import Reconstruction
+
+RESULT_SUFFIX = ".ome.tif"
+CHANNEL_NAMES = ("Amplitude", "Phase (rad)")
+
+
+class ResultRecord(Struct, frozen=True, kw_only=True):
+    """A `Reconstruction` without its pixels. In the file, paths are relative to the file's own folder."""
+
+    version: str  # of dcod
+    written_in: str | None = None  # the folder, so that a result that has moved alone still finds its inputs
+    optics: Optics
+    recipe: Recipe
+    inputs: tuple[Provenance, ...]
+    distances_um: tuple[float, ...]
+    started_from: Origin | None
+    stopped_early: bool
+    warnings: tuple[str, ...]
+    misfits: tuple[float, ...]
+
+
+_SHARED_FIELDS = [
+    field for field in ResultRecord.__struct_fields__ if field in Reconstruction.__annotations__
+]
+
+
+def write_result(
+    result: Reconstruction, path: str | PathLike[str], *, overwrite: bool = False, moves_alone: bool = True
+) -> Reconstruction:
+    """Returns the result with its `origin` set. A result in an experiment never `moves_alone`."""
+    from importlib.metadata import version
+
+    path = Path(path)
+    folder = path.parent.resolve()
+    record = ResultRecord(
+        version=version("dcod"),
+        written_in=str(folder) if moves_alone else None,
+        **{field: getattr(result, field) for field in _SHARED_FIELDS},
+    )
+    refuse_to_replace_inputs(path, [origin.path for origin in origins(record)])
+    planes = [np.ascontiguousarray(plane, np.float32) for plane in (result.amplitude, result.phase_rad)]
+    write_ome(
+        path,
+        planes,
+        axis="C",
+        pixel_um=result.pixel_um,
+        kind="result",
+        record=_with_paths(record, lambda absolute: _relative(absolute, folder)),
+        metadata={"Name": "Reconstruction", "Channel": {"Name": list(CHANNEL_NAMES)}},
+        overwrite=overwrite,
+    )
+    return replace(result, origin=Origin(path=str(folder / path.name), sha256=digest(*planes)))
+
+
+def read_result(path: str | PathLike[str]) -> Reconstruction:
+    path = Path(path)
+    record = read_record(path)
+    with explaining_damage(path), tifffile.TiffFile(path) as tiff:
+        rows, columns = tiff.pages.first.shape
+        check_size(path, (rows, columns))
+        for channel in range(len(CHANNEL_NAMES)):
+            check_whole(tiff.pages[channel], path)
+        amplitude, phase_rad = tiff.asarray(key=range(len(CHANNEL_NAMES))).astype(np.float32, copy=False)
+    return Reconstruction(
+        amplitude=amplitude,
+        phase_rad=phase_rad,
+        origin=Origin(path=str(path.resolve()), sha256=digest(amplitude, phase_rad)),
+        **{field: getattr(record, field) for field in _SHARED_FIELDS},
+    )
+
+
+def read_record(path: Path) -> ResultRecord:
+    """How a result was made, with absolute paths. No pixels are read."""
+    stored = _stored(path)
+    if stored is None:
+        raise InputError(f"{path} is not a result of dcod: reconstruct the hologram first.")
+    record = decode_record(stored, ResultRecord, path)
+    folders = [path.resolve().parent, *([Path(record.written_in)] if record.written_in else [])]
+
+    def located(relative: str) -> str:
+        places = [os.path.normpath(folder / relative) for folder in folders]
+        return next((place for place in places if os.path.lexists(place)), places[0])
+
+    return _with_paths(record, located)
+
+
+def is_result(path: Path) -> bool:
+    return path.is_file() and _stored(path) is not None
+
+
+def origins(made: ResultRecord | Reconstruction) -> list[Origin]:
+    """Every stored image that went into a result."""
+    frames = [origin for source in made.inputs for origin in (source.capture, source.background)]
+    return [origin for origin in (*frames, made.started_from) if origin]
+
+
+def refuse_to_replace_inputs(path: Path, inputs: list[str] | list[Path]) -> None:
+    for source in inputs:
+        with suppress(OSError):
+            if path.samefile(source):
+                raise InputError(
+                    f"{path} is an input of this reconstruction: write the result to another file."
+                )
+
+
+def _stored(path: Path) -> object:
+    with explaining_damage(path), path.open("rb") as file:
+        if file.peek(2)[:2] not in (b"II", b"MM"):
+            return None
+        with tifffile.TiffFile(file) as tiff:
+            # The description comes last in the file, so it is the first thing that a cut-off copy loses.
+            return stored_records(parse_ome(tiff), path).get("result")
+
+
+def _relative(absolute: str, folder: Path) -> str:
+    with suppress(ValueError):  # on Windows, no relative path leads to another drive
+        absolute = os.path.relpath(absolute, folder)
+    return Path(absolute).as_posix()
+
+
+def _with_paths(record: ResultRecord, change: Callable[[str], str]) -> ResultRecord:
+    def changed(origin: Origin | None) -> Origin | None:
+        return origin and structs.replace(origin, path=change(origin.path))
+
+    inputs = tuple(
+        structs.replace(source, capture=changed(source.capture), background=changed(source.background))
+        for source in record.inputs
+    )
+    return structs.replace(record, inputs=inputs, started_from=changed(record.started_from))
