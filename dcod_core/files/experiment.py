@@ -41,6 +41,16 @@ def is_experiment(path: Path) -> bool:
     return (path / MARKER).is_file()
 
 
+def background_of(path: Path) -> Path | None:
+    """If the file is a capture in an experiment, the background there that suits it."""
+    path = path.resolve()
+    match = _NUMBERED.fullmatch(path.name)
+    if not match or path.parent.name != _CAPTURES or not is_experiment(path.parent.parent):
+        return None
+    experiment = Experiment(path.parent.parent)
+    return experiment.background_path(experiment.capture(int(match[1])))
+
+
 class Experiment:
     """Captures are known by their numbers, which start at 1 and are never used twice."""
 

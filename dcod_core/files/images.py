@@ -65,6 +65,11 @@ class Images:
             frame, counts=counts, origin=Origin(path=self._absolute, page=page, sha256=digest(counts))
         )
 
+    def check_page(self, number: int) -> None:
+        """For a number that came from outside the program."""
+        if not 0 <= number < len(self):
+            raise InputError(f"{self.path} has no page {number + 1:,}: its last is page {len(self):,}.")
+
     def __iter__(self) -> Iterator[Frame]:
         return (self[page] for page in range(len(self)))
 
@@ -89,8 +94,7 @@ def open_images(path: str | PathLike[str]) -> Images:
 
 def read_frame(path: str | PathLike[str], page: int = 0) -> Frame:
     with open_images(path) as images:
-        if not 0 <= page < len(images):
-            raise InputError(f"{path} has {len(images):,} pages, so it has no page {page + 1:,}.")
+        images.check_page(page)
         return images[page]
 
 

@@ -1,7 +1,7 @@
 """The result file: amplitude and phase as a float32 OME-TIFF, with all that is needed to make it again."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
@@ -12,6 +12,7 @@ import tifffile
 from msgspec import Struct, structs
 
 from dcod_core.errors import InputError
+from dcod_core.files import atomic
 from dcod_core.files.ome import decode_record, digest, parse_ome, stored_records, write_ome
 from dcod_core.files.readers.base import check_size, explaining_damage
 from dcod_core.files.readers.tiff import check_whole
@@ -58,7 +59,7 @@ def write_result(
         written_in=str(folder) if moves_alone else None,
         **{field: getattr(result, field) for field in _SHARED_FIELDS},
     )
-    refuse_to_replace_inputs(path, [origin.path for origin in origins(record)])
+    check_destination(path, [origin.path for origin in origins(record)], overwrite=overwrite)
     planes = [np.ascontiguousarray(plane, np.float32) for plane in (result.amplitude, result.phase_rad)]
     write_ome(
         path,
@@ -115,13 +116,22 @@ def origins(made: ResultRecord | Reconstruction) -> list[Origin]:
     return [origin for origin in (*frames, made.started_from) if origin]
 
 
-def refuse_to_replace_inputs(path: Path, inputs: list[str] | list[Path]) -> None:
+def check_destination(path: Path, inputs: Iterable[str | Path], *, overwrite: bool = False) -> None:
+    """Raise before the long work what `write_result` would raise after it."""
     for source in inputs:
         with suppress(OSError):
             if path.samefile(source):
                 raise InputError(
                     f"{path} is an input of this reconstruction: write the result to another file."
                 )
+    if path.suffix.lower() not in (".tif", ".tiff"):
+        raise InputError(f"A result is an OME-TIFF, so its name must end in {RESULT_SUFFIX}, unlike {path}.")
+    atomic.check_writable(path, overwrite=overwrite)
+
+
+def checkpoint_path(result_path: Path) -> Path:
+    """Where a long method keeps its state until the result is written."""
+    return result_path.with_name(f"{result_path.name}.checkpoint")
 
 
 def _stored(path: Path) -> object:

@@ -13,6 +13,10 @@ _REQUIRED = {"wavelength_um": "wavelength", "pixel_um": "pixel size"}
 class MissingOpticsError(InputError):
     """No source gave a value that a reconstruction needs."""
 
+    def __init__(self, source: object, missing: list[str]) -> None:
+        super().__init__(f"{source} does not state its {' or '.join(missing)}.")
+        self.missing = missing
+
 
 class StatedOptics(Struct, frozen=True, kw_only=True):
     """The fields of `Optics`, each None where the source is silent."""
@@ -38,7 +42,7 @@ class StatedOptics(Struct, frozen=True, kw_only=True):
 
     def complete(self) -> Optics:
         if self.missing:
-            raise MissingOpticsError(f"The file does not state its {' or '.join(self.missing)}.")
+            raise MissingOpticsError("The file", self.missing)
         return Optics(**self._values)
 
     @property
