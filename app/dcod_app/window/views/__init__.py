@@ -1,0 +1,1 @@
+"""Images that share pan, zoom and cursor, with their scale bars, colour bars and marks."""
