@@ -85,6 +85,16 @@ def flip(frame: Frame, *, left_right: bool = False, top_bottom: bool = False) ->
     return replace(frame, counts=np.ascontiguousarray(counts), bayer=bayer)
 
 
+def thin(frame: Frame, step: int) -> Frame:
+    """Keeps one pixel in `step` along each axis, or one Bayer cell, so that the order holds."""
+    if step == 1:
+        return frame
+    cell = 2 if frame.bayer else 1
+    rows, columns = (np.flatnonzero(np.arange(n) % (cell * step) < cell) for n in frame.counts.shape[:2])
+    counts = frame.counts.take(rows, 0).take(columns, 1)
+    return replace(frame, counts=counts, pixel_um=frame.pixel_um and frame.pixel_um * step)
+
+
 def colour_for(wavelength_um: float) -> Colour:
     """The filter that passes most of this light. Typical dyes cross over near 490 and 585 nm."""
     return "B" if wavelength_um < 0.49 else "G" if wavelength_um < 0.585 else "R"

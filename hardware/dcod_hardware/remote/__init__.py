@@ -1,0 +1,1 @@
+"""A rig on another computer: the server, its client, and the messages between them."""

@@ -1,0 +1,1 @@
+"""A microscope in software, whose slide is known exactly."""
