@@ -17,7 +17,11 @@ _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IG
 
 
 class StorageError(DcodError):
-    """The disk refused a write. What was to be written is untouched, and can be saved elsewhere."""
+    """A file was not written. What was to be written is untouched, and can be saved elsewhere."""
+
+
+class DiskError(StorageError):
+    """The fault lies with the disk or the folder, so the next file would fare no better."""
 
 
 class ExistsError(StorageError):
@@ -72,7 +76,8 @@ def explaining_failure(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise StorageError(f"{path} could not be saved: {_cause(error)}.") from error
+        kind = StorageError if error.errno == errno.ENAMETOOLONG else DiskError
+        raise kind(f"{path} could not be saved: {_cause(error)}.") from error
 
 
 def _cause(error: OSError) -> str:

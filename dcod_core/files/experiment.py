@@ -7,7 +7,7 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from dcod_core.errors import DcodError, InputError
 from dcod_core.files import atomic, thumbnails
 from dcod_core.files.captures import Capture, choose_background, load_capture, store_capture
-from dcod_core.files.frames import FrameFacts, Membership, write_frames
+from dcod_core.files.frames import FramesRecord, Label, Membership, write_frames
 from dcod_core.files.images import read_frame
 from dcod_core.files.ome import FORMAT, check_format
 from dcod_core.files.readers.base import explaining_damage
@@ -41,14 +41,14 @@ def is_experiment(path: Path) -> bool:
     return (path / MARKER).is_file()
 
 
-def background_of(path: Path) -> Path | None:
-    """If the file is a capture in an experiment, the background there that suits it."""
+def find_capture(path: Path) -> tuple["Experiment", Capture] | None:
+    """If the file is a capture in an experiment, that experiment and what it knows about it."""
     path = path.resolve()
     match = _NUMBERED.fullmatch(path.name)
     if not match or path.parent.name != _CAPTURES or not is_experiment(path.parent.parent):
         return None
     experiment = Experiment(path.parent.parent)
-    return experiment.background_path(experiment.capture(int(match[1])))
+    return experiment, experiment.capture(int(match[1]))
 
 
 class Experiment:
@@ -78,10 +78,11 @@ class Experiment:
         sequence: Membership | None = None,
     ) -> Capture:
         """Once this returns, the frame is on the disk. After a StorageError it can be saved elsewhere."""
-        return self._add(_CAPTURES, frame, optics, name, note, sequence)
+        return self._add(_CAPTURES, frame, optics, Label(name=name, note=note, sequence=sequence))
 
-    def add_background(self, frame: Frame, optics: Optics) -> Capture:
-        return self._add(_BACKGROUNDS, frame, optics, "", "", None)
+    def add_background(self, frame: Frame, optics: Optics, *, only_for: Iterable[int] = ()) -> Capture:
+        """With `only_for`, it belongs to the captures with those numbers and is never chosen for others."""
+        return self._add(_BACKGROUNDS, frame, optics, Label(only_for=tuple(only_for)))
 
     def add_result(self, number: int, result: Reconstruction) -> Reconstruction:
         """Keep a result beside the capture's earlier ones. Returns it with its `origin` set."""
@@ -99,6 +100,8 @@ class Experiment:
         return self._load_all(_BACKGROUNDS)
 
     def capture(self, number: int) -> Capture:
+        if not self.path(number).is_file():
+            raise InputError(f"{self.folder} has no capture {number:04}: it may have been deleted.")
         return load_capture(self.path(number), self._index_path(_CAPTURES, number), number)
 
     def path(self, number: int) -> Path:
@@ -113,8 +116,11 @@ class Experiment:
         return background and self._image_path(_BACKGROUNDS, background.number)
 
     def background_for(self, frame: Frame, optics: Optics) -> Frame | None:
-        """The background that suits a stored or a live frame."""
-        path = self.background_path(_describe(0, frame, optics))
+        """The background that suits a live frame, or one that came from `frame`."""
+        stored = frame.origin and find_capture(Path(frame.origin.path))
+        is_own = stored and stored[0].folder == self.folder
+        live = Capture.of(0, frame.counts.shape, FramesRecord.of([frame], optics))
+        path = self.background_path(stored[1] if stored and is_own else live)
         return read_frame(path) if path else None
 
     def results(self) -> dict[int, list[Path]]:
@@ -129,16 +135,16 @@ class Experiment:
         cache = self._index_path(_CAPTURES, number).with_suffix(".png")
         return thumbnails.cached(cache, lambda: self.frame(number))
 
-    def relabel(self, number: int, *, name: str | None = None, note: str | None = None) -> Capture:
-        """Change the name, the note or both. The capture's own file is never written again."""
+    def relabel(
+        self, number: int, *, name: str | None = None, note: str | None = None, optics: Optics | None = None
+    ) -> Capture:
+        """Change what is given. The capture's own file is never written again."""
+        changes = {"name": name, "note": note, "optics": optics}
         with self._writing(f"index/{_CAPTURES}"):
-            capture = self.capture(number)
             capture = structs.replace(
-                capture,
-                name=capture.name if name is None else name,
-                note=capture.note if note is None else note,
+                self.capture(number), **{k: v for k, v in changes.items() if v is not None}
             )
-            store_capture(capture, self._index_path(_CAPTURES, number))
+            store_capture(capture, self._index_path(_CAPTURES, number), overwrite=True)
             return capture
 
     def delete(self, number: int) -> None:
@@ -149,21 +155,15 @@ class Experiment:
         self._move(number, _DELETED, ".")
         return self.capture(number)
 
-    def _add(
-        self, part: str, frame: Frame, optics: Optics, name: str, note: str, sequence: Membership | None
-    ) -> Capture:
+    def _add(self, part: str, frame: Frame, optics: Optics, label: Label) -> Capture:
         frame = replace(frame, taken_at=frame.taken_at or datetime.now().astimezone())
         with self._writing(part, f"index/{part}"):
             # The index remembers captures whose files the operator has removed; results may still name them.
             folders = (part, f"{_DELETED}/{part}", f"index/{part}")
             stems = (name.partition(".")[0] for folder in folders for name in self._names(folder))
             number = 1 + max((int(stem) for stem in stems if stem.isdecimal() and len(stem) < 9), default=0)
-            write_frames(
-                [frame], self._image_path(part, number), optics, name=name, note=note, sequence=sequence
-            )
-            capture = structs.replace(
-                _describe(number, frame, optics), name=name, note=note, sequence=sequence
-            )
+            record = write_frames([frame], self._image_path(part, number), optics, label=label)
+            capture = Capture.of(number, frame.counts.shape, record)
             with suppress(atomic.StorageError):  # the capture is safe, and its entry can be rebuilt
                 store_capture(capture, self._index_path(part, number))
             return capture
@@ -180,6 +180,7 @@ class Experiment:
 
     def _load_all(self, part: str) -> list[Capture]:
         captures = []
+        self.problems = {path: why for path, why in self.problems.items() if path.parent.name != part}
         for (number, nth), name in self._list(part):
             if nth:
                 continue
@@ -226,7 +227,3 @@ class Experiment:
 
     def _index_path(self, part: str, number: int) -> Path:
         return self.folder / f"index/{part}/{number:04}.json"
-
-
-def _describe(number: int, frame: Frame, optics: Optics) -> Capture:
-    return Capture(number=number, shape=frame.counts.shape[:2], optics=optics, facts=FrameFacts.of(frame))

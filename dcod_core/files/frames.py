@@ -5,7 +5,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+import numpy as np
+from msgspec import Struct, structs
+from numpy.typing import NDArray
 
 from dcod_core.errors import InputError
 from dcod_core.files.ome import write_ome
@@ -35,18 +37,27 @@ class FrameFacts(Struct, frozen=True, kw_only=True):
     position_um: tuple[float, float, float] | None = None
     taken_at: datetime | None = None
 
-    @classmethod
-    def of(cls, frame: Frame) -> "FrameFacts":
-        return cls(**{field: getattr(frame, field) for field in cls.__struct_fields__})
+
+class Label(Struct, frozen=True, kw_only=True):
+    """What a frame was to its experiment when it was taken."""
+
+    name: str = ""
+    note: str = ""
+    sequence: Membership | None = None
+    only_for: tuple[int, ...] = ()  # the captures that a background belongs to; if none, all that it suits
 
 
 class FramesRecord(Struct, frozen=True, kw_only=True):
     optics: Optics
     pages: tuple[FrameFacts, ...]
     distances_um: tuple[float, ...] = ()  # one a page, if the pages are heights
-    name: str = ""
-    note: str = ""
-    sequence: Membership | None = None
+    label: Label = Label()
+
+    @classmethod
+    def of(cls, frames: Sequence[Frame], optics: Optics) -> "FramesRecord":
+        fields = FrameFacts.__struct_fields__
+        pages = tuple(FrameFacts(**{field: getattr(frame, field) for field in fields}) for frame in frames)
+        return cls(optics=optics, pages=pages)
 
 
 def write_frames(
@@ -55,29 +66,21 @@ def write_frames(
     optics: Optics,
     *,
     distances_um: Sequence[float] = (),
-    name: str = "",
-    note: str = "",
-    sequence: Membership | None = None,
+    label: Label | None = None,
     overwrite: bool = False,
-) -> None:
+) -> FramesRecord:
     """Write an OME-TIFF that `open_images` reads back whole. With `distances_um` the pages are heights."""
     if len({(frame.counts.shape, frame.counts.dtype) for frame in frames}) != 1:
         raise InputError("The frames of one file must all have the same size and depth.")
-    record = FramesRecord(
-        optics=optics,
-        pages=tuple(FrameFacts.of(frame) for frame in frames),
-        distances_um=tuple(distances_um),
-        name=name,
-        note=note,
-        sequence=sequence,
-    )
+    record = FramesRecord.of(frames, optics)
+    record = structs.replace(record, distances_um=tuple(distances_um), label=label or Label())
     metadata: dict[str, Any] = {
         "Name": "Hologram",
         "Channel": {"Name": "Hologram", "ExcitationWavelength": round(optics.wavelength_um * 1000, 6)},
     }
     write_ome(
         path,
-        [frame.counts for frame in frames],
+        [_in_ome_type(frame.counts) for frame in frames],
         axis="Z" if distances_um else "T",
         pixel_um=optics.pixel_um,
         kind="frames",
@@ -85,3 +88,10 @@ def write_frames(
         metadata=metadata,
         overwrite=overwrite,
     )
+    return record
+
+
+def _in_ome_type(counts: NDArray[Any]) -> NDArray[Any]:
+    """OME has no 64-bit integers and no 16-bit floats."""
+    wider = {"int64": np.float64, "uint64": np.float64, "float16": np.float32}.get(counts.dtype.name)
+    return np.ascontiguousarray(counts, wider)

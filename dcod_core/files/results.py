@@ -1,7 +1,7 @@
 """The result file: amplitude and phase as a float32 OME-TIFF, with all that is needed to make it again."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
@@ -17,7 +17,7 @@ from dcod_core.files.ome import decode_record, digest, parse_ome, stored_records
 from dcod_core.files.readers.base import check_size, explaining_damage
 from dcod_core.files.readers.tiff import check_whole
 from dcod_core.frame import Origin
-from dcod_core.hologram import Provenance
+from dcod_core.hologram import Hologram, Provenance
 from dcod_core.optics import Optics
 from dcod_core.recipe import Recipe
 from dcod_core.reconstruction import Reconstruction
@@ -50,12 +50,10 @@ def write_result(
     result: Reconstruction, path: str | PathLike[str], *, overwrite: bool = False, moves_alone: bool = True
 ) -> Reconstruction:
     """Returns the result with its `origin` set. A result in an experiment never `moves_alone`."""
-    from importlib.metadata import version
-
     path = Path(path)
     folder = path.parent.resolve()
     record = ResultRecord(
-        version=version("dcod"),
+        version=release(),
         written_in=str(folder) if moves_alone else None,
         **{field: getattr(result, field) for field in _SHARED_FIELDS},
     )
@@ -108,6 +106,26 @@ def read_record(path: Path) -> ResultRecord:
 
 def is_result(path: Path) -> bool:
     return path.is_file() and _stored(path) is not None
+
+
+def is_made_from(path: Path, holograms: Sequence[Hologram], recipe: Recipe) -> bool:
+    """Whether the file is a finished result of these very pixels and settings, wherever the inputs lay."""
+    record = read_record(path)
+    wanted = structs.replace(record, inputs=tuple(hologram.provenance for hologram in holograms))
+    stated_um = [hologram.optics.distance_um for hologram in holograms]
+    return (
+        not record.stopped_early
+        and record.recipe == recipe
+        and record.optics.refocused(None) == holograms[0].optics.refocused(None)
+        and _with_paths(record, lambda _: "").inputs == _with_paths(wanted, lambda _: "").inputs
+        and all(stated in (None, used) for stated, used in zip(stated_um, record.distances_um, strict=False))
+    )
+
+
+def release() -> str:
+    from importlib.metadata import version
+
+    return version("dcod")
 
 
 def origins(made: ResultRecord | Reconstruction) -> list[Origin]:

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from dcod_core.errors import InputError
-from dcod_core.files.experiment import background_of
+from dcod_core.files.experiment import find_capture
 from dcod_core.files.images import Images, open_images
 from dcod_core.files.ome import digest
 from dcod_core.files.stated import MissingOpticsError, StatedOptics
@@ -54,7 +54,11 @@ class Loader:
     def hologram(self, page: Page, distance_um: float | None = None) -> Hologram:
         """`distance_um` comes before every other word on the distance."""
         images = self.images(page.path)
-        stated = images.optics
+        stated, background_path = images.optics, self.reading.background
+        if found := find_capture(page.path):
+            experiment, capture = found
+            stated = StatedOptics.of(capture.optics)
+            background_path = background_path or experiment.background_path(capture)
         if images.are_heights:
             own_um = images.distances_um[page.number] if images.distances_um else None
             stated = structs.replace(stated, distance_um=own_um)
@@ -63,16 +67,12 @@ class Loader:
             raise MissingOpticsError(page.path, stated.missing)
         optics = StatedOptics(distance_um=distance_um).filled_from(stated).complete()
         frame = as_told(page_of(images, page.number), self.reading)
-        return prepare(frame, optics, background=self.background(page.path), region=self.reading.region)
+        background = self._background_from(background_path) if background_path else None
+        return prepare(frame, optics, background=background, region=self.reading.region)
 
-    def background(self, hologram_path: Path) -> Frame | None:
-        path = self.reading.background or background_of(hologram_path)
-        if path is None:
-            return None
+    def _background_from(self, path: Path) -> Frame:
         if self._background is None or self._background[0] != path:
-            with open_images(path) as images:
-                frame = page_of(images, MEAN_OF_PAGES if len(images) > 1 else 0)
-            self._background = path, as_told(frame, self.reading)
+            self._background = path, as_told(read_background(path), self.reading)
         return self._background[1]
 
     def close(self) -> None:
@@ -85,6 +85,12 @@ class Loader:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def read_background(path: Path) -> Frame:
+    """The file's one frame, or the mean of its pages."""
+    with open_images(path) as images:
+        return page_of(images, MEAN_OF_PAGES if len(images) > 1 else 0)
 
 
 def page_of(images: Images, number: int) -> Frame:
@@ -105,7 +111,7 @@ def page_of(images: Images, number: int) -> Frame:
 
 def as_told(frame: Frame, told: Reading | Origin) -> Frame:
     """Apply what the operator said about the sensor, and note it in the origin for a later remake."""
-    facts = {name: getattr(told, name, None) for name in ("bayer", "black_level", "white_level")}
+    facts = {name: getattr(told, name) for name in ("bayer", "black_level", "white_level")}
     facts = {name: value for name, value in facts.items() if value is not None}
     if not facts or frame.origin is None:
         return frame

@@ -161,5 +161,4 @@ def _rig_optics(arguments: argparse.Namespace) -> StatedOptics:
         return StatedOptics()
     from dcod_hardware.profiles import load_profile
 
-    optics = load_profile(arguments.rig).optics
-    return StatedOptics(**{field: getattr(optics, field) for field in StatedOptics.__struct_fields__})
+    return load_profile(arguments.rig).optics.stated

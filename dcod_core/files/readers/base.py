@@ -10,7 +10,7 @@ from dcod_core.files.stated import StatedOptics
 from dcod_core.frame import Frame
 
 MAX_PIXELS = 250_000_000  # in one frame; the largest sensors on sale have about this many
-MAX_PAGES = 10_000_000
+MAX_PAGES = 1_000_000
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,6 +8,7 @@ from PIL.BmpImagePlugin import BmpImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
+from dcod_core.files.readers import pi_jpeg
 from dcod_core.files.readers.base import Pages
 from dcod_core.frame import Frame
 
@@ -18,6 +19,8 @@ def read(path: Path, resources: ExitStack) -> Pages:
     file = resources.enter_context(path.open("rb"))
     # Image.open would apply Pillow's own limit on pixels, which is lower than ours.
     picture = _BY_FIRST_BYTE[file.peek(1)[:1]](file)
+    if isinstance(picture, JpegImageFile) and (raw_pages := pi_jpeg.read(path)):
+        return raw_pages
 
     def frame(_: int) -> Frame:
         if isinstance(picture, PngImageFile):

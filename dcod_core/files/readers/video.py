@@ -1,0 +1,79 @@
+"""Video as a time series, through the FFmpeg in OpenCV."""
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import cv2
+
+from dcod_core.errors import InputError
+from dcod_core.files.readers.base import MAX_PAGES, Pages, check_size
+from dcod_core.frame import Frame
+
+# FFmpeg would print its own account of a damaged file beside ours.
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+
+_GREY_16_BIT = b"Y1\0\x10"
+
+
+class _Video:
+    """Frames are reached by decoding forwards, since seeking by time can land on the wrong one."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.capture = _open(path)
+        self._next = 0
+
+    def frame(self, number: int) -> Frame:
+        if number < self._next:
+            self.close()
+            self.capture, self._next = _open(self._path), 0
+        while self._next <= number and self.capture.grab():
+            self._next += 1
+        decoded, counts = self.capture.retrieve() if self._next > number else (False, None)
+        if not decoded or counts is None:
+            raise InputError(f"{self._path} is damaged or cut off before frame {number + 1:,}.")
+        return Frame(counts=counts[..., ::-1] if counts.ndim == 3 else counts)
+
+    def close(self) -> None:
+        self.capture.release()
+
+
+def read(path: Path, resources: ExitStack) -> Pages:
+    video = _Video(path)
+    resources.callback(video.close)
+    rows, columns, count = (
+        int(video.capture.get(name))
+        for name in (cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_COUNT)
+    )
+    check_size(path, (rows, columns))
+    with path.open("rb") as file:
+        is_matroska = file.read(4) == b"\x1aE\xdf\xa3"
+    # Matroska and a bare H.264 stream do not say how many frames they have; OpenCV guesses from the length.
+    if is_matroska or count <= 0:
+        count = _count_packets(path)
+    return Pages(shape=(rows, columns), count=count, frame=video.frame)
+
+
+def _open(path: Path) -> cv2.VideoCapture:
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    # FFmpeg cannot take an absolute path for a protocol. encode() refuses a name that crashes OpenCV.
+    capture = cv2.VideoCapture(str(path.resolve()).encode().decode(), cv2.CAP_FFMPEG)
+    if not capture.isOpened():
+        raise InputError(
+            f"{path} is cut off, or is a video that cannot be decoded: convert it to AVI or MP4."
+        )
+    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)
+    if capture.get(cv2.CAP_PROP_CODEC_PIXEL_FORMAT) == int.from_bytes(_GREY_16_BIT, "little"):
+        capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)  # which would keep only 8 bits
+    return capture
+
+
+def _count_packets(path: Path) -> int:
+    capture = _open(path)
+    capture.set(cv2.CAP_PROP_FORMAT, -1)  # hand over packets undecoded
+    count = 0
+    while count <= MAX_PAGES and capture.grab():
+        count += 1
+    capture.release()
+    return count
