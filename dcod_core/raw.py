@@ -32,7 +32,7 @@ def parse_format(name: str) -> RawFormat:
 
 
 def decode(rows: NDArray[np.uint8], raw_format: RawFormat, width: int, sensor_bits: int) -> Counts:
-    """Counts from rows of bytes, which may be padded. Words wider than the sensor's are filled from the top."""
+    """Counts from rows of bytes, which may be padded. Wider words than the sensor's fill from the top."""
     if raw_format.packed:
         counts = unpack(rows, width, raw_format.bits)
     elif raw_format.bits == 8:

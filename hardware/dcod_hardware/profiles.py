@@ -103,7 +103,8 @@ def load_profile(name_or_path: str | Path) -> Profile:
     try:
         if not path.is_file():
             raise InputError(
-                f"There is no rig profile {str(name_or_path)!r}: give a TOML file, or one of {', '.join(names)}."
+                f"There is no rig profile {str(name_or_path)!r}: "
+                f"give a TOML file, or one of {', '.join(names)}."
             )
         with path.open("rb") as file:
             content = file.read(MAX_PROFILE_BYTES + 1)

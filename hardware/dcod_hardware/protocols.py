@@ -43,7 +43,7 @@ class Levels(Struct, frozen=True, kw_only=True):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Preview:
-    """A live frame, cut down so that its cost does not grow with the sensor. It may be lossy: never store it."""
+    """A live frame, cut down so that a large sensor costs little. It may be lossy: never store it."""
 
     number: int  # rises with each frame that the camera reads; a gap is frames that were not shown
     overview: Frame  # the whole sensor, thinned to one pixel (or one Bayer cell) in `step` along each axis

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class Rig:
-    """An open microscope. A real light starts off. To reconnect after a failure, close it and open another."""
+    """An open microscope. A real light starts off. To reconnect, close it and open another."""
 
     def __init__(self, profile: Profile) -> None:
         if profile.camera is None:
@@ -127,7 +127,7 @@ class Rig:
         if camera.pixel_um and not math.isclose(camera.pixel_um, optics.pixel_um, rel_tol=0.01):
             raise InputError(
                 f"The profile says that pixels are {optics.pixel_um:g} µm, but those of the {camera.name} are "
-                f"{camera.pixel_um:g} µm: choose this camera's profile, or correct the pixel in yours."
+                f"{camera.pixel_um:g} µm: choose this camera's profile, or correct yours."
             )
         return optics
 

@@ -1,5 +1,6 @@
 """The little that a camera driver must write."""
 
+import threading
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -28,6 +29,9 @@ class FrameSource(Protocol):
 
     def close(self) -> None: ...
 
+    def abandon(self) -> None:
+        """The one call that comes from another thread: the camera is closing, so end any long wait."""
+
 
 class Sensor(ABC):
     """A FrameSource on this computer."""
@@ -36,6 +40,7 @@ class Sensor(ABC):
 
     def __init__(self, settings: SensorSettings) -> None:
         self._flips = {"left_right": settings.flip_left_right, "top_bottom": settings.flip_top_bottom}
+        self.abandoned = threading.Event()
 
     @abstractmethod
     def set_exposure(self, exposure: Exposure) -> None:
@@ -51,6 +56,9 @@ class Sensor(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def abandon(self) -> None:
+        self.abandoned.set()
 
     def patience_s(self, exposure: Exposure) -> float:
         # Frames that are already queued, or that a change has not reached yet, come first.

@@ -90,6 +90,8 @@ class ThreadedCamera:
                 return
             self._closed = True
             self._changed.notify()
+        if source := self._source:
+            source.abandon()
         self._thread.join(_CLOSE_S)
 
     def _check_alive(self) -> None:

@@ -75,7 +75,7 @@ class SimulatedSensor(Sensor):
                 gain=self._exposure.gain,
             )
             self._expected = (state, self._exposure), frame
-        time.sleep(max(ends_at - time.monotonic(), 0))
+        self.abandoned.wait(ends_at - time.monotonic())
         return self._expected[1]
 
     @property
