@@ -1,6 +1,7 @@
 """The one path from holograms to a result, shared by the window, the command and Python."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from dcod_core.calibrate import calibrate
 from dcod_core.errors import InputError
+from dcod_core.focus import find_focus
 from dcod_core.frame import Frame, Region
 from dcod_core.hologram import Hologram
 from dcod_core.methods import method_named
@@ -51,11 +53,18 @@ class Run:
 
     def __next__(self) -> Step:
         self._step = next(self._steps)
-        self.misfits.append(self._step.misfit)
+        if not self._step.interim:
+            self.misfits.append(self._step.misfit)
         return self._step
 
     def _solve(self) -> Iterator[Step]:
+        self.request = replace(self.request, holograms=tuple(map(self._focused, self.request.holograms)))
         yield from method_named(self.request.recipe.method).solve(self.request)
+
+    def _focused(self, hologram: Hologram) -> Hologram:
+        if hologram.optics.distance_um is not None:
+            return hologram
+        return hologram.refocused(find_focus(hologram))
 
     def finish(self) -> Reconstruction:
         for _ in self:
@@ -76,6 +85,7 @@ class Run:
             inputs=tuple(hologram.provenance for hologram in holograms),
             distances_um=tuple(hologram.optics.known_distance_um for hologram in holograms),
             started_from=self.request.start.origin if self.request.start else None,
+            first=self.request.first if step.done < 1 else None,
             misfits=tuple(self.misfits),
             stopped_early=step.done < 1,
             warnings=tuple(dict.fromkeys(warnings)),

@@ -27,8 +27,12 @@ class Origin(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Where an image is stored, and a digest that shows whether it has changed."""
 
     path: str
-    page: int = 0
+    page: int = 0  # −1: the mean of all pages
     sha256: str
+    # What the operator said about a file that does not state it.
+    bayer: BayerOrder | None = None
+    black_level: float | None = None
+    white_level: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dcod_core.arrays import Field, Image
-from dcod_core.frame import Origin
+from dcod_core.frame import Origin, Region
 from dcod_core.hologram import Provenance
 from dcod_core.optics import Optics
 from dcod_core.recipe import Recipe
@@ -18,8 +18,10 @@ class Reconstruction:
     optics: Optics  # of the first hologram
     recipe: Recipe
     inputs: tuple[Provenance, ...] = ()  # one a hologram
-    distances_um: tuple[float, ...] = ()  # one a hologram
+    distances_um: tuple[float, ...] = ()  # one a hologram, as given or found, before any refinement
     started_from: Origin | None = None  # the result that this one refines
+    stitched_from: tuple[Origin, ...] = ()  # the results that this one joins
+    first: Region | None = None  # the part done first, which decides what a stopped run holds
     misfits: tuple[float, ...] = ()  # one a step
     stopped_early: bool = False
     warnings: tuple[str, ...] = ()

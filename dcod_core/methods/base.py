@@ -33,3 +33,4 @@ class Step(NamedTuple):
     done: float  # the share of the work, up to 1
     misfit: float  # mean squared error of the predicted hologram, on the method's own scale
     estimate: Callable[[], Estimate]  # the best so far; valid until the next step is asked for
+    interim: bool = False  # a pause inside a long step, so that it can be stopped; repeats the last step
