@@ -67,3 +67,8 @@ class StageSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
                 "GRBL counts z from wherever it is when it connects, so a z limit below 0 would not "
                 "protect the sensor: raise the lower limit to 0 µm, or set home = true."
             )
+
+    @property
+    def keeps_position(self) -> bool:
+        """Whether a position still means the same place after connecting again."""
+        return self.driver != "manual" and (self.driver != "grbl" or self.home)
