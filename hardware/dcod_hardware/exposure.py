@@ -30,11 +30,9 @@ class ExposureError(DcodError):
 def assess(frame: Frame) -> Levels:
     frame = thin(frame, math.ceil(math.sqrt(frame.counts.shape[0] * frame.counts.shape[1] / _SAMPLES)))
     counts = _brightest_colour(frame)
-    white = frame.white_level
-    if white is None:
-        white = np.iinfo(counts.dtype).max if counts.dtype.kind in "ui" else 1.25 * np.nanmax(counts)
+    white = _likely_white_level(counts) if frame.white_level is None else frame.white_level
     scale = np.float32(_FINE_BINS / max(white - frame.black_level, 1e-20))
-    bins = np.nan_to_num((counts - np.float32(frame.black_level)) * scale).clip(0, _FINE_BINS - 1)
+    bins = np.nan_to_num((counts - np.float32(frame.black_level)) * scale, posinf=0).clip(0, _FINE_BINS - 1)
     histogram = np.bincount(bins.astype(np.intp), minlength=_FINE_BINS)
     median, peak = (
         np.searchsorted(histogram.cumsum(), np.array([0.5, 1 - _PEAK_SHARE]) * counts.size) + 0.5
@@ -52,6 +50,14 @@ def assess(frame: Frame) -> Levels:
         clipped_share=clipped_share,
         warning=warning,
     )
+
+
+def _likely_white_level(counts: np.ndarray) -> float:
+    """A plain file does not say how deep its camera is."""
+    brightest = float(counts.max(initial=0, where=np.isfinite(counts)))
+    if counts.dtype.kind == "f":
+        return 1.25 * brightest
+    return next((2.0**bits - 1 for bits in (8, 10, 12, 14, 16) if brightest < 2**bits), 1.25 * brightest)
 
 
 def _brightest_colour(frame: Frame) -> np.ndarray:

@@ -20,17 +20,24 @@ _STALLED_S = 8.0
 _CORE_ERRORS = (RuntimeError, OSError, ValueError)
 
 
-@contextmanager
-def loaded_core(configuration: str) -> Iterator["CMMCorePlus"]:
+def adapter_folder() -> str | None:
     # Beside a window, pymmcore-plus would otherwise look for qtpy and make Qt objects on this thread.
     os.environ.setdefault("PYMM_SIGNALS_BACKEND", "psygnal")
     try:
-        from pymmcore_plus import CMMCorePlus
+        from pymmcore_plus import find_micromanager
     except ImportError as error:
         raise DeviceError(
             'Micro-Manager needs an extra: run pip install "dcod[micromanager]", then mmcore install.'
         ) from error
-    core = CMMCorePlus()
+    return find_micromanager()
+
+
+@contextmanager
+def loaded_core(configuration: str) -> Iterator["CMMCorePlus"]:
+    folder = adapter_folder()
+    from pymmcore_plus import CMMCorePlus
+
+    core = CMMCorePlus(folder)
     try:
         with _explaining(f"could not load {configuration}"):
             core.loadSystemConfiguration(configuration)

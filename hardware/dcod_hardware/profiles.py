@@ -5,7 +5,7 @@ import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args, get_type_hints
 from urllib.parse import urlsplit
 
 import msgspec
@@ -28,7 +28,7 @@ from dcod_hardware.cameras.settings import (
 )
 from dcod_hardware.lengths import Length
 from dcod_hardware.lights.settings import LightSettings
-from dcod_hardware.stages.settings import StageSettings
+from dcod_hardware.stages.settings import Limits, StageSettings
 
 MAX_PROFILE_BYTES = 65536
 SIMULATED = "simulated"
@@ -75,6 +75,8 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         drivers = {part.driver for part in (self.stage, self.light) if part}
         if "remote" in drivers:
             raise InputError("A remote camera brings its server's stage and light: leave their tables out.")
+        if isinstance(self.camera, SimulatedSettings):
+            self.optics.stated.complete().refocused(self.camera.distance_um)  # checks the range
         if SIMULATED in drivers and not isinstance(self.camera, SimulatedSettings):
             raise InputError("A simulated stage or light needs the simulated camera.")
         wants_core = "micromanager" in drivers or isinstance(self.camera, MicroManagerSettings)
@@ -141,7 +143,9 @@ def simulated_profile(**camera_settings: Any) -> Profile:
 def remote_profile(address: str, token: str) -> Profile:
     """The rig that `dcod serve` offers at `address`, which is a host with or without a port."""
     try:
-        url = urlsplit("//" + address.strip().removeprefix("http://"))
+        url = urlsplit("//" + address.strip().removeprefix("http://").rstrip("/"))
+        if url.path or url.username:
+            raise ValueError(address)
         port = DEFAULT_PORT if url.port is None else url.port
         camera = msgspec.convert({"host": url.hostname, "port": port, "token": token.strip()}, RemoteSettings)
     except ValueError as error:
@@ -180,13 +184,22 @@ def _explain(problem: str) -> str:
         text = f"There is no key {unknown[1]!r} here" + (
             f" (did you mean {similar[0]!r}?)" if similar else ""
         )
+    elif where.endswith(".driver`"):
+        text += f": choose from {', '.join(_drivers(where.partition('.')[0]))}"
     text = text.replace("Object missing required field", "It lacks the key").replace("enum value", "value")
     return (f"At {where.rstrip('`')}: " if where else "") + text.rstrip(".") + "."
 
 
+def _drivers(table: str) -> list[str]:
+    if table == "camera":
+        return [kind.__struct_config__.tag for kind in get_args(CameraSettings)]
+    names = get_args(get_type_hints(StageSettings if table == "stage" else LightSettings)["driver"])
+    return [name for name in names if name != "remote"]
+
+
 def _keys() -> set[str]:
-    _, tables = msgspec.json.schema_components([Profile], schema_hook=lambda kind: {"type": "string"})
-    return {key for table in tables.values() for key in table.get("properties", ())}
+    tables = Profile, OpticsSettings, *get_args(CameraSettings), StageSettings, Limits, LightSettings
+    return {key.encode_name for table in tables for key in structs.fields(table)}
 
 
 def _with_paths_from(folder: Path, profile: Profile) -> Profile:

@@ -16,7 +16,7 @@ from dcod_hardware.cameras.sensor import FrameSource
 from dcod_hardware.cameras.threaded import ThreadedCamera
 from dcod_hardware.lights import GuardedLight, LightSettings, open_light
 from dcod_hardware.profiles import Profile
-from dcod_hardware.protocols import Camera, Exposure, Light, Stage
+from dcod_hardware.protocols import Camera, DeviceError, Exposure, Light, Stage
 from dcod_hardware.simulated.bench import SimulatedLight, SimulatedStage
 from dcod_hardware.simulated.camera import SimulatedSensor
 from dcod_hardware.simulated.microscope import Microscope
@@ -56,9 +56,14 @@ class Rig:
             self._parts = self._parts.pop_all()
 
     def capture(self) -> Frame:
-        """A fresh frame, with the place where it was taken."""
-        position_um = self.stage.position_um() if self.stage else None
-        return replace(self.camera.capture(), position_um=position_um, pixel_um=self.optics.pixel_um)
+        """A fresh frame, with the place where it was taken. A failure puts the light off."""
+        try:
+            position_um = self.stage.position_um() if self.stage else None
+            return replace(self.camera.capture(), position_um=position_um, pixel_um=self.optics.pixel_um)
+        except DeviceError:
+            if self.light:
+                self.light.put_off()
+            raise
 
     def optics_for(self, frame: Frame) -> Optics:
         """A profile's distance holds at z = 0, so a frame from another height has another."""
@@ -126,7 +131,7 @@ class Rig:
         optics = stated.filled_from(StatedOptics(pixel_um=camera.pixel_um)).complete()
         if camera.pixel_um and not math.isclose(camera.pixel_um, optics.pixel_um, rel_tol=0.01):
             raise InputError(
-                f"The profile says that pixels are {optics.pixel_um:g} µm, but those of the {camera.name} are "
+                f"The profile's pixels are {optics.pixel_um:g} µm, but those of the {camera.name} are "
                 f"{camera.pixel_um:g} µm: choose this camera's profile, or correct yours."
             )
         return optics

@@ -1,5 +1,6 @@
 """A camera that has its own software, which saves each picture into a folder."""
 
+import math
 import os
 import time
 from contextlib import suppress
@@ -41,11 +42,16 @@ class FolderSensor(Sensor):
         """The first picture that is saved after this call."""
         known = self._versions()
         began_at = time.monotonic()
+        # A file that was still being written at the call holds an earlier exposure.
+        changed_at = {version.path: began_at for version in known}
         first_seen: dict[_Version, float] = {}
         problem = "take one with the camera's own software after pressing Capture."
         while not self.abandoned.wait(_POLL_S) and (now := time.monotonic()) < began_at + self._wait_s:
             for version in sorted(self._versions() - known):
-                if now - first_seen.setdefault(version, now) >= _QUIET_S:
+                if now - changed_at.get(version.path, -math.inf) < _QUIET_S:
+                    changed_at[version.path] = now
+                    known.add(version)
+                elif now - first_seen.setdefault(version, now) >= _QUIET_S:
                     try:
                         return _read(version)
                     except InputError as error:  # its writer may only be pausing

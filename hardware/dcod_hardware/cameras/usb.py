@@ -4,6 +4,7 @@ import math
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -36,12 +37,35 @@ _BACKENDS = {
     ),
     "darwin": _Backend(cv2.CAP_AVFOUNDATION, None),
 }
+_V4L2_DEVICES = Path("/sys/class/video4linux")
+
+
+def attached_cameras() -> dict[int, str]:
+    """Each camera's index and name."""
+    if sys.platform == "linux":
+        # A Pi's own codecs are video devices too, and a USB camera has a second one for its metadata.
+        return {
+            int(device.name.removeprefix("video")): (device / "name").read_text(errors="replace").strip()
+            for device in sorted(_V4L2_DEVICES.glob("video*"))
+            if (device / "device/subsystem").resolve().name == "usb"
+            and int((device / "index").read_text()) == 0
+        }
+    # Elsewhere OpenCV has no list, but the indices have no gaps.
+    cameras: dict[int, str] = {}
+    while (video := cv2.VideoCapture(len(cameras), _backend().api)).isOpened():
+        cameras[len(cameras)] = f"{video.getBackendName()} camera"
+        video.release()
+    return cameras
+
+
+def _backend() -> _Backend:
+    return _BACKENDS.get(sys.platform, _Backend(cv2.CAP_ANY, None))
 
 
 class UsbSensor(Sensor):
     def __init__(self, settings: UsbSettings) -> None:
         super().__init__(settings)
-        self._backend = _BACKENDS.get(sys.platform, _Backend(cv2.CAP_ANY, None))
+        self._backend = _backend()
         self._video = cv2.VideoCapture(settings.index, self._backend.api)
         self._linear = np.rint((np.arange(256) / 255) ** settings.gamma * _WHITE_LEVEL).astype(np.uint16)
         self._exposure_ms: float | None = None

@@ -88,7 +88,7 @@ class Host:
         if request.lit and self.rig.light and not self.rig.light.is_on:
             raise DeviceError(
                 "The server has put the light off, after a lost connection or for another client: "
-                "switch it off and on again."
+                "switch it on again."
             )
 
     async def preview(self, request: PreviewRequest) -> Preview | None:
