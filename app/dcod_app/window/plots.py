@@ -1,17 +1,20 @@
 """Plots in the theme's colours."""
 
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter
 
 from dcod_app.window.theme import theme
+from dcod_app.window.widgets import paint_hint
 
 
 class ThemedPlot(pg.PlotWidget):  # type: ignore[misc]
     """Shows `hint` in place of its axes while it has no curve."""
 
-    def __init__(self, x_label: str, y_label: str, hint: str = "") -> None:
-        super().__init__(enableMenu=False)
+    def __init__(
+        self, x_label: str, y_label: str, hint: str = "", axes: dict[str, pg.AxisItem] | None = None
+    ) -> None:
+        super().__init__(enableMenu=False, axisItems=axes)
         self._hint = hint
         for side, label in (("bottom", x_label), ("left", y_label)):
             self.getAxis(side).enableAutoSIPrefix(False)
@@ -31,10 +34,7 @@ class ThemedPlot(pg.PlotWidget):  # type: ignore[misc]
     def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
         if self._hint and not any(curve.isVisible() for curve in self.getPlotItem().listDataItems()):
             painter.fillRect(rect, QColor(theme.colours.panel))
-            painter.setPen(QColor(theme.colours.muted))
-            painter.drawText(
-                self.sceneRect(), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self._hint
-            )
+            paint_hint(painter, self.sceneRect(), self._hint)
 
 
 def themed_plot(x_label: str, y_label: str) -> ThemedPlot:

@@ -79,6 +79,7 @@ QLabel#heading {{ color: {muted}; font-weight: 600; }}
 QLabel#hint {{ color: {muted}; }}
 QLabel#problem {{ color: {warning}; }}
 QFrame#notice {{ background: {warning_ground}; border-radius: 5px; }}
+QFrame#news {{ background: {selection}; border-radius: 5px; }}
 QSplitter::handle {{ background: {line}; }}
 QStatusBar {{ border-top: 1px solid {line}; }}
 QStatusBar::item {{ border: none; }}

@@ -2,26 +2,45 @@
 
 import html
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLabel, QLayout, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtCore import QRect, QRectF, Qt
+from PySide6.QtGui import QAction, QColor, QPainter
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QSizePolicy,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
 
-from dcod_app.window.theme import icon
+from dcod_app.window.theme import icon, theme
 
 
-def plain_label(text: str = "", *, style: str = "", wrap: bool = False) -> QLabel:
+def plain_label(text: str = "", *, style: str = "", wrap: bool = False, shrinks: bool = False) -> QLabel:
     """A label that never reads its text as HTML. The styles are heading, hint and problem."""
     label = QLabel()
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setText(text)
     label.setObjectName(style)
     label.setWordWrap(wrap)
+    if shrinks:  # so that a long name cannot widen the window
+        label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
     return label
 
 
 def plain_tooltip(text: str) -> str:
     """Tooltips have no plain mode, so text that an operator typed must be escaped."""
     return f'<p style="white-space: pre-wrap">{html.escape(text)}</p>'
+
+
+def paint_hint(painter: QPainter, area: QRect | QRectF, text: str) -> None:
+    """What an empty panel says to do next."""
+    painter.setPen(QColor(theme.colours.muted))
+    painter.drawText(
+        area.adjusted(16, 0, -16, 0), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, text
+    )
 
 
 def action_button(action: QAction, *, text: bool = False) -> QToolButton:

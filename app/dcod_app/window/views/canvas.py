@@ -4,12 +4,13 @@ from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter
+from PySide6.QtGui import QMouseEvent, QPainter
 
 from dcod_app.window.theme import theme
 from dcod_app.window.views.layer import Layer
 from dcod_app.window.views.marks import Drag, Marks
 from dcod_app.window.views.overlay import paint_marks, paint_scale_bar
+from dcod_app.window.widgets import paint_hint
 
 _GRIP_PX = 9
 _NARROWEST_VIEW_PX = 8
@@ -79,9 +80,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         painter.setFont(self.font())
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if self.is_empty:
-            painter.setPen(QColor(theme.colours.muted))
-            flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-            painter.drawText(area.adjusted(20, 0, -20, 0), flags, self.hint)
+            paint_hint(painter, area, self.hint)
             return
         to_screen = self.box.childGroup.sceneTransform()
         paint_marks(painter, area, to_screen, self.marks, self.pixel_um)

@@ -20,6 +20,16 @@ class Task:
         self._post = post
         self.stopped = threading.Event()
         self.dropped = False
+        self._unclaimed = threading.Lock()  # taken by whichever comes first: the lane, or `withdraw`
+
+    def claim(self) -> bool:
+        return not self.dropped and self._unclaimed.acquire(blocking=False)
+
+    def withdraw(self) -> bool:
+        """Drop the task if it has not begun, and say whether that was so."""
+        if waiting := self.claim():
+            self.drop()
+        return waiting
 
     def stop(self) -> None:
         """Ask the work to end early. Its answer still arrives."""
@@ -105,7 +115,7 @@ class Lane(QThread):
 
     def run(self) -> None:
         while order := self._next_order():
-            if order.task.dropped:
+            if not order.task.claim():
                 continue
             try:
                 answer = order.work(order.task)

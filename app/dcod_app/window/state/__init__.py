@@ -1,0 +1,1 @@
+"""What the window knows, with no widgets."""
