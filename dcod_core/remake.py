@@ -29,6 +29,10 @@ def remake(
 ) -> Reconstruction:
     """The same release on the same CPU gives the same bits. Moved inputs are sought in `folders`."""
     old = result if isinstance(result, Reconstruction) else read_result(result)
+    if old.stitched_from:
+        from dcod_core.stitching import restitch
+
+        return restitch([_find(tile, _result, folders) for tile in old.stitched_from])
     if not old.inputs:
         raise InputError("This result names no holograms, so it cannot be made again.")
     holograms = []
@@ -39,9 +43,9 @@ def remake(
         background = source.background and _find(source.background, _frame, folders)
         optics = old.optics.refocused(distance_um)
         holograms.append(prepare(frame, optics, background=background, region=source.region))
-    start = old.started_from and _find(old.started_from, lambda path, _: read_result(path), folders)
+    start = old.started_from and _find(old.started_from, _result, folders)
 
-    run = Run(holograms, old.recipe, start=start)
+    run = Run(holograms, old.recipe, start=start, first=old.first)
     for _ in run:
         on_progress(len(run.misfits) / max(len(old.misfits), 1))
         if old.stopped_early and len(run.misfits) >= len(old.misfits):
@@ -56,6 +60,10 @@ def are_identical(one: Reconstruction, other: Reconstruction) -> bool:
 def _frame(path: Path, origin: Origin) -> Frame:
     with open_images(path) as images:
         return as_told(page_of(images, origin.page), origin)
+
+
+def _result(path: Path, _: Origin) -> Reconstruction:
+    return read_result(path)
 
 
 def _find(origin: Origin, read: Callable[[Path, Origin], Stored], folders: Sequence[Path]) -> Stored:

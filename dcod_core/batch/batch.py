@@ -164,10 +164,7 @@ class Series:
     def begin(self, job: Job) -> Task | Outcome:
         """An Outcome if there is nothing to do."""
         batch, (last, self._last) = self._batch, (self._last, None)
-        distances_um = batch.distances_um or [None] * len(job.pages)
-        if len(distances_um) != len(job.pages):
-            raise InputError(f"There are {len(distances_um)} distances for {len(job.pages)} heights.")
-        holograms = tuple(map(self._loader.hologram, job.pages, distances_um))
+        holograms = self._loader.heights(job.pages, batch.distances_um)
         if earlier := batch.earlier_result(job, holograms):
             self._last = holograms[0], earlier
             return Outcome(job, "kept", earlier)

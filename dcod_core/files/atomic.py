@@ -32,18 +32,23 @@ class ExistsError(StorageError):
 
 
 @contextmanager
-def writing(path: Path, *, overwrite: bool = False) -> Iterator[BinaryIO]:
-    """A file that takes the name `path` once the block has ended without an error."""
+def writing(path: Path, *, overwrite: bool = False, is_cache: bool = False) -> Iterator[BinaryIO]:
+    """A file that takes the name `path` once the block has ended without an error.
+
+    A cache need not outlast a power cut, so it does not wait for the disk.
+    """
     with _part_for(path, overwrite) as part:
         with part.open("xb") as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            if not is_cache:
+                os.fsync(file.fileno())
         if overwrite:
             part.replace(path)
         else:
             _name_without_replacing(part, path)
-        _flush_folder(path.parent)
+        if not is_cache:
+            _flush_folder(path.parent)
 
 
 def write_bytes(path: Path, content: bytes, *, overwrite: bool = False) -> None:

@@ -45,8 +45,10 @@ class Capture(Label, frozen=True, kw_only=True):
         return (self.facts.taken_at or datetime.now()).astimezone()
 
 
-def store_capture(capture: Capture, entry: Path, *, overwrite: bool = False) -> None:
-    atomic.write_bytes(entry, json.dumps(plain_values(capture)).encode(), overwrite=overwrite)
+def store_capture(capture: Capture, entry: Path, *, is_edited: bool = False) -> None:
+    """Until the operator edits it, an entry only repeats what the image says."""
+    with atomic.writing(entry, overwrite=is_edited, is_cache=not is_edited) as file:
+        file.write(json.dumps(plain_values(capture)).encode())
 
 
 def load_capture(image: Path, entry: Path, number: int) -> Capture:
@@ -56,9 +58,9 @@ def load_capture(image: Path, entry: Path, number: int) -> Capture:
         if capture.number == number:
             return capture
     with explaining_damage(image), tifffile.TiffFile(image) as tiff:
-        stored = stored_records(parse_ome(tiff), image).get("frames")
+        stored = stored_records(parse_ome(tiff, image), image).get("frames")
         if stored is None:
-            raise InputError(f"{image} is cut off, or is not a capture of dcod.")
+            raise InputError(f"{image} is not a capture of dcod.")
         capture = Capture.of(number, tiff.pages.first.shape, decode_record(stored, FramesRecord, image))
     # A read-only experiment still opens, and a damaged entry stays in case it holds a note.
     with suppress(atomic.StorageError):

@@ -58,6 +58,8 @@ class Experiment:
         """Open the experiment in `folder`. With `create`, start one if there is none."""
         self.folder = Path(folder).resolve()
         self.problems: dict[Path, str] = {}  # the files that a listing had to leave out, and why
+        self._numbers: dict[str, int] = {}  # where the search for a free one starts
+        self._is_swept = False
         marker = self.folder / MARKER
         if create and not is_experiment(self.folder):
             atomic.make_folder(self.folder)
@@ -88,7 +90,7 @@ class Experiment:
         """Keep a result beside the capture's earlier ones. Returns it with its `origin` set."""
         with self._writing(_RESULTS):
             folders = (_RESULTS, f"{_DELETED}/{_RESULTS}")
-            taken = [nth for part in folders for (owner, nth), _ in self._list(part) if owner == number]
+            taken = [nth for part in folders for (_, nth), _ in self._list(part, number)]
             path = self.folder / _RESULTS / f"{number:04}-{max(taken, default=0) + 1}{RESULT_SUFFIX}"
             return write_result(result, path, moves_alone=False)
 
@@ -144,7 +146,7 @@ class Experiment:
             capture = structs.replace(
                 self.capture(number), **{k: v for k, v in changes.items() if v is not None}
             )
-            store_capture(capture, self._index_path(_CAPTURES, number), overwrite=True)
+            store_capture(capture, self._index_path(_CAPTURES, number), is_edited=True)
             return capture
 
     def delete(self, number: int) -> None:
@@ -158,25 +160,36 @@ class Experiment:
     def _add(self, part: str, frame: Frame, optics: Optics, label: Label) -> Capture:
         frame = replace(frame, taken_at=frame.taken_at or datetime.now().astimezone())
         with self._writing(part, f"index/{part}"):
-            # The index remembers captures whose files the operator has removed; results may still name them.
-            folders = (part, f"{_DELETED}/{part}", f"index/{part}")
-            stems = (name.partition(".")[0] for folder in folders for name in self._names(folder))
-            number = 1 + max((int(stem) for stem in stems if stem.isdecimal() and len(stem) < 9), default=0)
+            number = self._free_number(part)
             record = write_frames([frame], self._image_path(part, number), optics, label=label)
             capture = Capture.of(number, frame.counts.shape, record)
             with suppress(atomic.StorageError):  # the capture is safe, and its entry can be rebuilt
                 store_capture(capture, self._index_path(part, number))
             return capture
 
+    def _free_number(self, part: str) -> int:
+        """The index remembers captures whose files the operator has removed; results may still name them."""
+        folders = {part: ".ome.tif", f"{_DELETED}/{part}": ".ome.tif", f"index/{part}": ".json"}
+        if part not in self._numbers:
+            stems = (name.partition(".")[0] for folder in folders for name in self._names(folder))
+            self._numbers[part] = max(
+                (int(stem) for stem in stems if stem.isdecimal() and len(stem) < 9), default=1
+            )
+        while any(
+            (self.folder / folder / f"{self._numbers[part]:04}{end}").exists()
+            for folder, end in folders.items()
+        ):
+            self._numbers[part] += 1
+        return self._numbers[part]
+
     def _move(self, number: int, source: str, target: str) -> None:
         with self._writing(_DELETED, f"{target}/{_CAPTURES}", f"{target}/{_RESULTS}"):
             for part in (_CAPTURES, _RESULTS):
-                for (owner, _), name in self._list(f"{source}/{part}"):
-                    if owner == number:
-                        new = self.folder / target / part / name
-                        if new.exists():
-                            raise atomic.ExistsError(new)
-                        (self.folder / source / part / name).rename(new)
+                for _, name in self._list(f"{source}/{part}", number):
+                    new = self.folder / target / part / name
+                    if new.exists():
+                        raise atomic.ExistsError(new)
+                    (self.folder / source / part / name).rename(new)
 
     def _load_all(self, part: str) -> list[Capture]:
         captures = []
@@ -208,11 +221,23 @@ class Experiment:
                 for part in parts:
                     if not (self.folder / part).is_dir():
                         atomic.make_folder(self.folder / part)
+                if not self._is_swept:
+                    self._sweep()
                 yield
 
-    def _list(self, part: str) -> list[tuple[tuple[int, int], str]]:
+    def _sweep(self) -> None:
+        """Remove the half-written images of a program that was killed. With the lock held, none is in use."""
+        for part in (_CAPTURES, _BACKGROUNDS, _RESULTS):
+            for path in (self.folder / part).glob(f".*{atomic.PART_SUFFIX}"):
+                path.unlink()
+        self._is_swept = True
+
+    def _list(self, part: str, number: int | None = None) -> list[tuple[tuple[int, int], str]]:
         """A subfolder's files in order: the capture's number, the result's or 0, and the name."""
-        matches = filter(None, map(_NUMBERED.fullmatch, self._names(part)))
+        start = "" if number is None else (f"{number:04}.", f"{number:04}-")
+        matches = filter(
+            None, (_NUMBERED.fullmatch(name) for name in self._names(part) if name.startswith(start))
+        )
         return sorted(((int(match[1]), int(match[2] or 0)), match[0]) for match in matches)
 
     def _names(self, part: str) -> list[str]:

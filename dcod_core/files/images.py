@@ -30,8 +30,8 @@ SUFFIXES = (
 _SIGNATURES = {
     "tiff": rb"II[*+]\0|MM\0[*+]",
     "pictures": rb"\x89PNG|\xff\xd8\xff|BM....\0\0\0\0",
-    "arrays": rb"\x93NUMPY|PK\3\4.{26}[^\0]{1,200}\.npy|MATLAB",
-    "video": rb"RIFF....AVI |....(ftyp(?!heic|mif1|avif)|moov|mdat|wide)|\x1aE\xdf\xa3|\0\0\0\1[\x09'Gg]",
+    "arrays": rb"\x93NUMPY|PK\x03\x04.{26}[^\0]{1,200}\.npy|MATLAB",
+    "video": rb"RIFF....AVI |....(ftyp(?!heic|mif1|avif)|moov|mdat|wide)|\x1aE\xdf\xa3|\0\0\0\x01[\x09'Gg]",
 }
 
 

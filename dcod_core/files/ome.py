@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 
 from dcod_core.errors import InputError
 from dcod_core.files import atomic
+from dcod_core.files.readers.base import cut_off
 
 FORMAT = 1  # of records and of the experiment folder; raise it when this release could misread the new one
 
 Kind = Literal["frames", "result"]
 Record = TypeVar("Record")
 
+_SOFTWARE = "dcod"
 _UM_PER_CM = 1e4
 _CLASSIC_TIFF_BYTES = 2**32 - 2**27
 
@@ -74,6 +76,7 @@ def write_ome(
             shape=(len(planes), *first.shape),
             dtype=first.dtype,
             ome=True,
+            software=_SOFTWARE,
             bigtiff=len(planes) * first.nbytes > _CLASSIC_TIFF_BYTES,
             photometric="rgb" if is_rgb else "minisblack",
             # Readers that know nothing of OME take the scale from here.
@@ -81,7 +84,7 @@ def write_ome(
             resolutionunit="CENTIMETER",
             metadata={
                 "axes": axis + ("YXS" if is_rgb else "YX"),
-                "Creator": "dcod",
+                "Creator": _SOFTWARE,
                 "PhysicalSizeX": pixel_um,
                 "PhysicalSizeY": pixel_um,
                 "CommentAnnotation": {"Namespace": "dcod", "Value": text},
@@ -90,8 +93,13 @@ def write_ome(
         )
 
 
-def parse_ome(tiff: tifffile.TiffFile) -> ElementTree.Element | None:
-    return ElementTree.fromstring(tiff.ome_metadata) if tiff.ome_metadata else None
+def parse_ome(tiff: tifffile.TiffFile, path: Path) -> ElementTree.Element | None:
+    if tiff.ome_metadata:
+        return ElementTree.fromstring(tiff.ome_metadata)
+    # The description comes last in the file, so it is the first thing that a cut-off copy loses.
+    if tiff.pages.first.software == _SOFTWARE and not tiff.pages.first.description:
+        raise cut_off(path)
+    return None
 
 
 def stored_records(ome: ElementTree.Element | None, path: Path) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from dcod_core.files import atomic
 from dcod_core.files.ome import decode_record, digest, parse_ome, stored_records, write_ome
 from dcod_core.files.readers.base import check_size, explaining_damage
 from dcod_core.files.readers.tiff import check_whole
-from dcod_core.frame import Origin
+from dcod_core.frame import Origin, Region
 from dcod_core.hologram import Hologram, Provenance
 from dcod_core.optics import Optics
 from dcod_core.recipe import Recipe
@@ -36,7 +36,9 @@ class ResultRecord(Struct, frozen=True, kw_only=True):
     inputs: tuple[Provenance, ...]
     distances_um: tuple[float, ...]
     started_from: Origin | None
+    stitched_from: tuple[Origin, ...]
     stopped_early: bool
+    first: Region | None
     warnings: tuple[str, ...]
     misfits: tuple[float, ...]
 
@@ -131,7 +133,7 @@ def release() -> str:
 def origins(made: ResultRecord | Reconstruction) -> list[Origin]:
     """Every stored image that went into a result."""
     frames = [origin for source in made.inputs for origin in (source.capture, source.background)]
-    return [origin for origin in (*frames, made.started_from) if origin]
+    return [origin for origin in (*frames, made.started_from, *made.stitched_from) if origin]
 
 
 def check_destination(path: Path, inputs: Iterable[str | Path], *, overwrite: bool = False) -> None:
@@ -157,8 +159,7 @@ def _stored(path: Path) -> object:
         if file.peek(2)[:2] not in (b"II", b"MM"):
             return None
         with tifffile.TiffFile(file) as tiff:
-            # The description comes last in the file, so it is the first thing that a cut-off copy loses.
-            return stored_records(parse_ome(tiff), path).get("result")
+            return stored_records(parse_ome(tiff, path), path).get("result")
 
 
 def _relative(absolute: str, folder: Path) -> str:
@@ -175,4 +176,7 @@ def _with_paths(record: ResultRecord, change: Callable[[str], str]) -> ResultRec
         structs.replace(source, capture=changed(source.capture), background=changed(source.background))
         for source in record.inputs
     )
-    return structs.replace(record, inputs=inputs, started_from=changed(record.started_from))
+    tiles = tuple(map(changed, record.stitched_from))
+    return structs.replace(
+        record, inputs=inputs, started_from=changed(record.started_from), stitched_from=tiles
+    )

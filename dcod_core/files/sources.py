@@ -1,6 +1,8 @@
 """From pages of files to holograms, with what the operator has said about them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -53,7 +55,23 @@ class Loader:
 
     def hologram(self, page: Page, distance_um: float | None = None) -> Hologram:
         """`distance_um` comes before every other word on the distance."""
+        return self._hologram(page, distance_um, self.reading.rig_optics)
+
+    def heights(self, pages: Sequence[Page], distances_um: Sequence[float] = ()) -> tuple[Hologram, ...]:
+        """The holograms of one sample, with a distance for each or for none."""
+        given = len(distances_um) or int(self.reading.optics.distance_um is not None)
+        if given not in (0, len(pages)):
+            raise InputError(
+                f"Give the distance once for each height or not at all, not {given} for {len(pages)}."
+            )
+        rig_optics = self.reading.rig_optics
+        if len(pages) > 1:  # they cannot all be at the rig's distance
+            rig_optics = structs.replace(rig_optics, distance_um=None)
+        return tuple(self._hologram(page, um, rig_optics) for page, um in zip_longest(pages, distances_um))
+
+    def _hologram(self, page: Page, distance_um: float | None, rig_optics: StatedOptics) -> Hologram:
         images = self.images(page.path)
+        images.check_page(page.number)
         stated, background_path = images.optics, self.reading.background
         if found := find_capture(page.path):
             experiment, capture = found
@@ -62,7 +80,7 @@ class Loader:
         if images.are_heights:
             own_um = images.distances_um[page.number] if images.distances_um else None
             stated = structs.replace(stated, distance_um=own_um)
-        stated = self.reading.optics.filled_from(stated).filled_from(self.reading.rig_optics)
+        stated = self.reading.optics.filled_from(stated).filled_from(rig_optics)
         if stated.missing:
             raise MissingOpticsError(page.path, stated.missing)
         optics = StatedOptics(distance_um=distance_um).filled_from(stated).complete()

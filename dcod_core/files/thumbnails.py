@@ -34,6 +34,6 @@ def cached(path: Path, frame: Callable[[], Frame]) -> NDArray[np.uint8]:
     with suppress(OSError, SyntaxError), Image.open(path, formats=["PNG"]) as picture:
         return np.array(picture)
     small = thumbnail(frame())
-    with suppress(atomic.StorageError), atomic.writing(path, overwrite=True) as file:
+    with suppress(atomic.StorageError), atomic.writing(path, overwrite=True, is_cache=True) as file:
         Image.fromarray(small).save(file, "PNG")
     return small

@@ -114,14 +114,8 @@ def load_holograms(arguments: argparse.Namespace) -> tuple[Hologram, ...]:
             raise InputError(
                 f"{len(pages):,} holograms are too many heights (the limit is {MAX_HEIGHTS}): use dcod batch."
             )
-        distances_um = arguments.distance or [None] * len(pages)
-        if len(distances_um) != len(pages):
-            raise InputError(
-                f"Give --distance once for each height or not at all: there are {len(distances_um)} for "
-                f"{len(pages)}. For holograms of different samples, use dcod batch."
-            )
         try:
-            return tuple(map(loader.hologram, pages, distances_um))
+            return loader.heights(pages, arguments.distance)
         except MissingOpticsError as error:
             raise InputError(with_flags(error)) from error
 
@@ -136,7 +130,6 @@ def _pages(loader: Loader, path: Path, arguments: argparse.Namespace) -> list[Pa
         raise InputError(f"{path} is a folder: name one hologram in it, or use dcod batch.")
     images = loader.images(path)
     if arguments.page is not None:
-        images.check_page(arguments.page - 1)
         return [Page(path, arguments.page - 1)]
     if len(images) not in (1, len(arguments.distance)) and not images.are_heights:
         raise InputError(

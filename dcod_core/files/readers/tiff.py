@@ -25,14 +25,17 @@ from dcod_core.optics import PIXEL_RANGE_UM, WAVELENGTH_RANGE_UM
 # Damage is reported by the checks here, in one message.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
-_FINEST_PRINT_UM = 25_400 / 1200  # coarser than 1200 dpi, a resolution tag is about paper and not the sensor
+# Programs write these where they know no scale, and converters carry them over in other units.
+_PRINT_DOTS_UM = [25_400 / dpi for dpi in (150, 180, 200, 240, 300, 350, 400, 600, 1200)]
 
 
 def read(path: Path, resources: ExitStack) -> Pages:
     tiff = resources.enter_context(tifffile.TiffFile(path, is_mmstack=False, _multifile=False))
     if tiff.is_dng:
+        for series in tiff.series:
+            check_whole(series.keyframe, path)
         return dng.read(path, resources)
-    ome = parse_ome(tiff)
+    ome = parse_ome(tiff, path)
     records = stored_records(ome, path)
     if "result" in records:
         raise InputError(
@@ -43,13 +46,27 @@ def read(path: Path, resources: ExitStack) -> Pages:
     key = series.keyframe
     shape = (key.imagelength, key.imagewidth)
     alike = [other for other in tiff.series if other.keyframe.shape == key.shape]
-    count = sum(other.size // max(key.size, 1) for other in alike)
+    starts = np.cumsum([0] + [other.size // max(other.keyframe.size, 1) for other in alike])
+    count = found = int(starts[-1])
+    # ImageJ's pages follow one another, and in a stack over 4 GB only the first is described.
+    in_a_row = tiff.is_imagej and key.is_final and (series.is_truncated or _claimed_by_imagej(tiff) > found)
+    if in_a_row:
+        count = max(found, _claimed_by_imagej(tiff))
+    elif _breaks_off(tiff):
+        if found == 1:
+            raise cut_off(path)
+        count += 1  # the whole pages can be rescued, and the one after them reports the loss
     check_size(path, shape, count)
-    starts = np.cumsum([0] + [other.size // key.size for other in alike])
 
     def counts(page: int) -> NDArray[Any]:
+        if in_a_row or series.is_truncated:
+            return _as_counts(_read_in_a_row(key, page, path), key)
         which = int(np.searchsorted(starts, page, side="right")) - 1
-        return _plane(tiff, alike[which], page - int(starts[which]), path)
+        stored = alike[which][page - int(starts[which])] if page < found else None
+        if stored is None:
+            raise cut_off(path)
+        check_whole(stored, path)
+        return _as_counts(stored.asarray(maxworkers=1), key)
 
     if "frames" in records:
         record = decode_record(records["frames"], FramesRecord, path)
@@ -72,20 +89,28 @@ def read(path: Path, resources: ExitStack) -> Pages:
     )
 
 
-def _plane(tiff: tifffile.TiffFile, series: tifffile.TiffPageSeries, index: int, path: Path) -> NDArray[Any]:
-    key, file = series.keyframe, tiff.filehandle
-    if series.is_truncated:
-        # ImageJ describes only the first page of a stack over 4 GB; the others follow it.
-        offset = key.dataoffsets[0] + index * key.nbytes
-        if offset + key.nbytes > file.size:
-            raise cut_off(path)
-        plane = file.read_array(tiff.byteorder + series.dtype.char, key.size, offset).reshape(key.shape)
-    else:
-        page = series[index]
-        if page is None:
-            raise cut_off(path)
-        check_whole(page, path)
-        plane = page.asarray(maxworkers=1)
+def _claimed_by_imagej(tiff: tifffile.TiffFile) -> int:
+    return int((tiff.imagej_metadata or {}).get("images", 1))
+
+
+def _breaks_off(tiff: tifffile.TiffFile) -> bool:
+    """Whether the last page that could be found points to another."""
+    tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
+    return tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize)
+
+
+def _read_in_a_row(key: tifffile.TiffPage, page: int, path: Path) -> NDArray[Any]:
+    file, offset = key.parent.filehandle, key.dataoffsets[0] + page * key.nbytes
+    if offset + key.nbytes > file.size:
+        raise cut_off(path)
+    file.seek(offset)
+    return file.read_array(np.dtype(key.dtype).newbyteorder(key.parent.byteorder), key.size).reshape(
+        key.shape
+    )
+
+
+def _as_counts(plane: NDArray[Any], key: tifffile.TiffPage) -> NDArray[Any]:
+    tiff = key.parent
     if key.axes == "SYX":
         plane = np.moveaxis(plane, 0, -1)
     if key.photometric == tifffile.PHOTOMETRIC.MINISWHITE and not tiff.is_imagej and plane.dtype.kind == "u":
@@ -116,7 +141,9 @@ def _ome_optics(ome: Element) -> StatedOptics:
         return _length_um(element.get(name), element.get(f"{name}Unit", unit), bounds)
 
     return StatedOptics(
-        pixel_um=_square(*(length_um(pixels, f"PhysicalSize{axis}", "µm", PIXEL_RANGE_UM) for axis in "XY")),
+        pixel_um=_pixel_um(
+            *(length_um(pixels, f"PhysicalSize{axis}", "µm", PIXEL_RANGE_UM) for axis in "XY")
+        ),
         wavelength_um=length_um(channel, "ExcitationWavelength", "nm", WAVELENGTH_RANGE_UM)
         or length_um(channel, "EmissionWavelength", "nm", WAVELENGTH_RANGE_UM),
     )
@@ -124,14 +151,13 @@ def _ome_optics(ome: Element) -> StatedOptics:
 
 def _tagged_pixel_um(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> float | None:
     """The scale that ImageJ set, or a resolution per centimetre. Dots per inch are never a pixel size."""
-    if unit := (tiff.imagej_metadata or {}).get("unit"):
-        unit, largest_um = str(unit).replace("\\u00B5", "µ"), PIXEL_RANGE_UM[1]
-    elif page.resolutionunit == tifffile.RESUNIT.CENTIMETER:
-        unit, largest_um = "cm", _FINEST_PRINT_UM
-    else:
+    unit = (tiff.imagej_metadata or {}).get("unit")
+    if not unit and page.resolutionunit != tifffile.RESUNIT.CENTIMETER:
         return None
-    bounds = (PIXEL_RANGE_UM[0], largest_um)
-    return _square(*(_length_um(f"{1 / n:.6g}", unit, bounds) if n else None for n in page.resolution))
+    unit = str(unit or "cm").replace("\\u00B5", "µ")
+    return _pixel_um(
+        *(_length_um(f"{1 / n:.6g}", unit, PIXEL_RANGE_UM) if n else None for n in page.resolution)
+    )
 
 
 def _length_um(number: str | None, unit: str, bounds: tuple[float, float]) -> float | None:
@@ -142,5 +168,9 @@ def _length_um(number: str | None, unit: str, bounds: tuple[float, float]) -> fl
     return None
 
 
-def _square(width_um: float | None, height_um: float | None) -> float | None:
-    return width_um if width_um and math.isclose(width_um, height_um or width_um, rel_tol=1e-3) else None
+def _pixel_um(width_um: float | None, height_um: float | None) -> float | None:
+    if not width_um or not math.isclose(width_um, height_um or width_um, rel_tol=1e-3):
+        return None
+    return (
+        None if any(math.isclose(width_um, dot_um, rel_tol=1e-3) for dot_um in _PRINT_DOTS_UM) else width_um
+    )

@@ -1,6 +1,7 @@
 """Video as a time series, through the FFmpeg in OpenCV."""
 
 import os
+import re
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from dcod_core.frame import Frame
 
 # FFmpeg would print its own account of a damaged file beside ours.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+# The half frame at the end of a cut-off file would be decoded as if it were whole.
+os.environ.setdefault("OPENCV_FFMPEG_CAPTURE_OPTIONS", "fflags;+discardcorrupt")
 
 _GREY_16_BIT = b"Y1\0\x10"
 
@@ -48,10 +51,15 @@ def read(path: Path, resources: ExitStack) -> Pages:
     )
     check_size(path, (rows, columns))
     with path.open("rb") as file:
-        is_matroska = file.read(4) == b"\x1aE\xdf\xa3"
+        head = file.read(256)
     # Matroska and a bare H.264 stream do not say how many frames they have; OpenCV guesses from the length.
-    if is_matroska or count <= 0:
-        count = _count_packets(path)
+    if head.startswith(b"\x1aE\xdf\xa3") or count <= 0:
+        count = _count(path, decode=False)
+        segment = re.search(rb"\x18S\x80g\x01(\0.{6})", head, re.DOTALL)  # Matroska's, with its size
+        if segment and segment.end() + int.from_bytes(segment[1]) > path.stat().st_size:
+            count += 1  # the whole frames can be rescued, and the one after them reports the loss
+    elif not _has_frame(path, count - 1) and _count(path, decode=False) == count:
+        count = _count(path, decode=True)  # a trimmed MP4 is whole, but counts frames that it hides
     return Pages(shape=(rows, columns), count=count, frame=video.frame)
 
 
@@ -69,9 +77,17 @@ def _open(path: Path) -> cv2.VideoCapture:
     return capture
 
 
-def _count_packets(path: Path) -> int:
+def _has_frame(path: Path, number: int) -> bool:
     capture = _open(path)
-    capture.set(cv2.CAP_PROP_FORMAT, -1)  # hand over packets undecoded
+    found = capture.set(cv2.CAP_PROP_POS_FRAMES, number) and capture.grab()
+    capture.release()
+    return found
+
+
+def _count(path: Path, *, decode: bool) -> int:
+    capture = _open(path)
+    if not decode:
+        capture.set(cv2.CAP_PROP_FORMAT, -1)
     count = 0
     while count <= MAX_PAGES and capture.grab():
         count += 1

@@ -1,0 +1,48 @@
+import subprocess
+import sys
+import types
+from pathlib import Path
+
+import pytest
+
+from dcod_app.cli.main import VERBS, main
+
+
+@pytest.mark.parametrize("verb", VERBS)
+def test_every_verb_has_help(verb, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main([verb, "--help"])
+    assert f"usage: dcod {verb}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("words", "opened"), [([], (None, None)), ([".", "--rig", "x"], (Path(), "x"))])
+def test_with_no_verb_the_window_opens(monkeypatch, words, opened):
+    window = types.SimpleNamespace(launch=lambda *arguments: 7 if arguments == opened else 0)
+    monkeypatch.setitem(sys.modules, "dcod_app.window.launch", window)
+    assert main(words) == 7
+
+
+def test_a_mistyped_verb_does_not_open_the_window(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["reconstuct", "a.tif", "--out", "b.tif"])
+    assert "did you mean reconstruct?" in capsys.readouterr().err
+
+
+def test_a_refusal_imports_nothing_heavy(tmp_path):
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "dcod_app",
+        "reconstruct",
+        "none.tif",
+        "--out",
+        "a.tif",
+    ]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    *imports, message = done.stderr.splitlines()
+    assert (done.returncode, message) == (1, "dcod: There is no file none.tif: check its name and folder.")
+    packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports}
+    assert "numpy" in packages
+    assert not packages & {"torch", "scipy", "PySide6", "matplotlib", "h5py", "distributed"}
