@@ -113,7 +113,7 @@ class MicroManagerStage:
         moves_xy, moves_z = position[:2] != here[:2], position[2] != here[2]
         if (moves_xy and not self._xy) or (moves_z and not self._z):
             raise DeviceError("The Micro-Manager configuration has no drive for that axis.")
-        labels = [label for label, moves in ((self._xy, moves_xy), (self._z, moves_z)) if moves]
+        labels: list[str] = [label for label, moves in ((self._xy, moves_xy), (self._z, moves_z)) if moves]
         try:
             with _explaining("could not move the stage"):
                 if moves_xy:

@@ -167,7 +167,7 @@ def _parse(content: bytes) -> Profile:
             f'It is not valid TOML: {error}. Text and lengths go in quotes: "532 nm".'
         ) from error
     try:
-        return msgspec.convert(tables, Profile, dec_hook=_read_length)
+        return msgspec.convert(tables, Profile, strict=False, dec_hook=_read_length)  # lets numbers be quoted
     except msgspec.ValidationError as error:
         raise InputError(_explain(str(error))) from error
 
@@ -186,6 +186,8 @@ def _explain(problem: str) -> str:
         )
     elif where.endswith(".driver`"):
         text += f": choose from {', '.join(_drivers(where.partition('.')[0]))}"
+    elif "matching regex" in text:
+        text = "It is empty, or holds a space or another character that cannot be part of it"
     text = text.replace("Object missing required field", "It lacks the key").replace("enum value", "value")
     return (f"At {where.rstrip('`')}: " if where else "") + text.rstrip(".") + "."
 
@@ -198,7 +200,8 @@ def _drivers(table: str) -> list[str]:
 
 
 def _keys() -> set[str]:
-    tables = Profile, OpticsSettings, *get_args(CameraSettings), StageSettings, Limits, LightSettings
+    tables: list[type[Struct]] = [Profile, OpticsSettings, StageSettings, Limits, LightSettings]
+    tables += get_args(CameraSettings)
     return {key.encode_name for table in tables for key in structs.fields(table)}
 
 

@@ -14,13 +14,15 @@ from dcod_core.optics import Optics
 from dcod_hardware.cameras import settings as cameras
 from dcod_hardware.cameras.sensor import FrameSource
 from dcod_hardware.cameras.threaded import ThreadedCamera
-from dcod_hardware.lights import GuardedLight, LightSettings, open_light
+from dcod_hardware.lights import GuardedLight, open_light
+from dcod_hardware.lights.settings import LightSettings
 from dcod_hardware.profiles import Profile
 from dcod_hardware.protocols import Camera, DeviceError, Exposure, Light, Stage
 from dcod_hardware.simulated.bench import SimulatedLight, SimulatedStage
 from dcod_hardware.simulated.camera import SimulatedSensor
 from dcod_hardware.simulated.microscope import Microscope
-from dcod_hardware.stages import GuardedStage, StageSettings, open_stage
+from dcod_hardware.stages import GuardedStage, open_stage
+from dcod_hardware.stages.settings import StageSettings
 
 if TYPE_CHECKING:
     from pymmcore_plus import CMMCorePlus

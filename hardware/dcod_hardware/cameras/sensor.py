@@ -70,4 +70,4 @@ class Sensor(ABC):
 
     def preview(self, region: Region | None) -> Preview | None:
         frame = self.next_frame()
-        return frame and cut_down(flip(frame, **self._flips), region)
+        return cut_down(flip(frame, **self._flips), region) if frame else None

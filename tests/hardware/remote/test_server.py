@@ -19,6 +19,7 @@ from dcod_hardware.remote.devices import RemoteStage
 from dcod_hardware.remote.link import Link
 from dcod_hardware.rig import open_rig
 from dcod_hardware.stages import LimitError
+from tests.hardware.motion import firmware
 from tests.hardware.remote.server_process import SMALL_RIG, Server, eventually
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs SIGSTOP and file modes")
@@ -148,6 +149,26 @@ def test_after_a_restart_the_same_rig_works_and_warns_once_of_the_stages_zero(se
             rig.stage.move_by((10, 0, 0))
         rig.stage.move_by((10, 0, 0))
         assert rig.stage.position_um() == (10, 0, 0)
+
+
+@posix
+def test_connecting_again_recovers_the_servers_stage_from_an_alarm_and_a_pulled_cable(tmp_path):
+    with firmware.Grbl(tmp_path) as board:
+        rig_text = SMALL_RIG.replace(
+            '[stage]\ndriver = "simulated"', f'[stage]\ndriver = "grbl"\nport = "{board.port}"'
+        )
+        with Server(tmp_path, rig_text) as server:
+            for fault in (board.hit_limit_switch, board.unplug):
+                with open_rig(server.profile) as rig, pytest.raises(DeviceError, match=r"switch|cable"):
+                    rig.stage.move_by((10, 0, 0))
+                    fault()
+                    eventually(lambda: rig.stage.move_by((1, 0, 0)))
+            with pytest.raises(DeviceError, match=board.port):
+                open_rig(server.profile)
+            board.plug_in()
+            with open_rig(server.profile) as rig:
+                rig.stage.move_to((30, 0, 0))
+                assert rig.capture().position_um == (30, 0, 0)
 
 
 @posix
