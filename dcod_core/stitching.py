@@ -23,7 +23,8 @@ from dcod_core.reconstruction import Reconstruction
 Vectors = NDArray[np.float64]  # one row a tile or a pair
 
 _LEAST_OVERLAP_PX = 12
-_LEAST_MATCH = 0.5  # the correlation at which two tiles are taken to show the same thing
+_LEAST_MATCH = 0.55  # the correlation at which two tiles are taken to show the same thing
+_GOOD_MATCH = 0.75  # cells that only look alike stay below this
 _STAGE_TRUST = 1e-4  # the weight of the stage's word, where a match has about 1
 _OUTLIER_PX = 3.0
 _DETAIL_SIGMAS_PX = (1.0, 8.0)  # finer is noise, and coarser is what tiles disagree on
@@ -75,9 +76,9 @@ def stitch(tiles: Sequence[Tile], *, cancelled: Callable[[], bool] = lambda: Fal
     corners_px = _place(stage_px, pairs)
     levels = _solve(len(tiles), pairs, [pair.level_step for pair in pairs], np.ones(len(pairs)))
     amplitude, phase_rad = _blend(planes, corners_px - corners_px.min(axis=0), levels, shape)
-    if len(tiles) > 1 and 2 * sum(pair.match > 0 for pair in pairs) <= len(pairs):
+    if _match_poorly(pairs, shape):
         warnings[
-            "Most tiles show nothing in common with their neighbours, so the stage alone placed them. "
+            "Many tiles have little in common with their neighbours, so they may be misplaced. "
             "If the slide is not empty there, check the stage's axes and steps in the rig's profile."
         ] = None
     return Reconstruction(
@@ -101,6 +102,14 @@ def restitch(tiles: Sequence[Reconstruction]) -> Reconstruction:
         return Tile(lambda: result, *position_um[:2])
 
     return stitch([placed(result) for result in tiles])
+
+
+def _match_poorly(pairs: list[_Pair], shape: NDArray[np.int_]) -> bool:
+    """Rows and columns are judged apart, since a reversed axis spoils only one of them."""
+    by_axis = [
+        [pair.match for pair in pairs if np.argmax(abs(pair.shift_px) / shape) == axis] for axis in (0, 1)
+    ]
+    return any(np.median(matches) < _GOOD_MATCH for matches in by_axis if matches)
 
 
 def _check_size(size_px: Vectors) -> None:
@@ -177,8 +186,9 @@ def _register(one: Image, other: Image) -> tuple[Vectors, float]:
     score = correlation(spectrum(ours), spectrum(theirs)) / np.sqrt(power)
     # A grating or a straight edge fits at many shifts: take the one nearest to the stage's word.
     squares = np.linspace(-1, 1, 2 * reach + 1) ** 2
-    y, x = np.unravel_index(np.argmax(score - 0.2 * (squares[:, None] + squares)), score.shape)
-    if score[y, x] < _LEAST_MATCH or not (0 < y < 2 * reach and 0 < x < 2 * reach):
+    merit = score - 0.2 * (squares[:, None] + squares)
+    y, x = np.unravel_index(np.argmax(merit), merit.shape)
+    if merit[y, x] < _LEAST_MATCH or not (0 < y < 2 * reach and 0 < x < 2 * reach):
         return np.zeros(2), 0.0
     fractions = _vertex(*score[y - 1 : y + 2, x]), _vertex(*score[y, x - 1 : x + 2])
     return np.array([y - reach, x - reach]) + fractions, float(score[y, x])

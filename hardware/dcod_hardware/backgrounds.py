@@ -68,8 +68,8 @@ def take_background(
         background = None
         with suppress(MoveStopped):
             background = _combine(frames, count, moving, lambda done: report(done, text))
-        if rig.light:
-            rig.light.switch(was_lit)
+        if rig.light and not was_lit:
+            rig.light.switch(False)
     except BackgroundError:
         raise  # the rig is sound, and the operator needs the light to put the exposure right
     except BaseException:

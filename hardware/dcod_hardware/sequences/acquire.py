@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from dcod_core.errors import InputError
+from dcod_core.errors import DcodError, InputError
 from dcod_core.files.captures import Capture
 from dcod_core.files.experiment import Experiment
 from dcod_core.files.frames import Membership
@@ -56,7 +56,8 @@ def acquire(plan: Plan, rig: Rig, stopped: threading.Event | None = None) -> Gen
     try:
         with suppress(MoveStopped):
             yield from _Sequence(plan, rig, stopped).run()
-        _switch(rig, was_lit)
+        if not was_lit:
+            _switch(rig, False)
     except BaseException:
         if rig.light:
             rig.light.put_off()
@@ -123,7 +124,8 @@ class _Sequence:
 
     def _visit(self, point: int, places: list[Place], route: list[list[Target]]) -> Iterator[Progress]:
         plan, rig = self._plan, self._rig
-        _switch(rig, True)
+        if point == 0 or plan.dark_between:
+            _switch(rig, True)
         for index, (place, targets) in enumerate(zip(places, route, strict=True)):
             for level, target in enumerate(targets):
                 if self._stopped.is_set():
@@ -133,6 +135,7 @@ class _Sequence:
                 yield Progress(self._done, text)
                 if self._stage:
                     self._stage.move_to(target, self._stopped)
+                self._check_light()
                 frame = rig.capture()
                 self._taken += 1
                 last_height = level == plan.heights - 1
@@ -149,10 +152,17 @@ class _Sequence:
             wait = f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
             yield Progress(self._done, f"Time point {point + 1} of {self._plan.time_points} in {wait}")
             self._stopped.wait(min(_TICK_S, due_at - time.monotonic()))
+            if not self._plan.dark_between:
+                self._check_light()
             # A lost stage is told at once, while the operator may still be there, not at the next point.
             if rig.stage and time.monotonic() - watched_at > _WATCH_S:
                 rig.stage.position_um()
                 watched_at = time.monotonic()
+
+    def _check_light(self) -> None:
+        """Whoever put a laser off must not be surprised by its coming back."""
+        if self._rig.light and not self._rig.light.is_on:
+            raise DcodError("The light was switched off, so the sequence has ended. Its captures are kept.")
 
     def _name(self, membership: Membership, place: Place) -> str:
         plan = self._plan

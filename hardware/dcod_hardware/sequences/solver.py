@@ -1,5 +1,8 @@
 """Reconstructs the samples of one sequence in the order of their capture."""
 
+import heapq
+import math
+import statistics
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,6 +24,8 @@ from dcod_core.reconstruction import Reconstruction
 
 STITCHED = "stitched"
 
+_NEIGHBOURS = 5  # a tile and the four beside it
+
 
 class Solver:
     """It remembers paths, not pictures, so its memory does not grow with the sequence."""
@@ -30,7 +35,6 @@ class Solver:
         self._previous: dict[int, tuple[Capture, Path]] = {}  # the newest result of each position
         self._focus_um: dict[int, float] = {}  # the distance at z = 0, last found at each position
         self._tiles: list[Sequence[Capture]] = []  # the samples since the last stitch
-        self._unfocused: list[Sequence[Capture]] = []
 
     def run_for(self, captures: Sequence[Capture], stopped: threading.Event | None = None) -> Run | None:
         """The reconstruction of one sample's heights. None for an empty tile that `stitch` will do later."""
@@ -44,7 +48,6 @@ class Solver:
         except NoFocusError:
             if not is_tile:
                 raise
-            self._unfocused.append(captures)
             return None
 
     def keep(self, captures: Sequence[Capture], result: Reconstruction) -> Reconstruction:
@@ -56,21 +59,45 @@ class Solver:
 
     def stitch(self, stopped: threading.Event | None = None) -> Reconstruction:
         """The tiles since the last stitch, as one picture."""
-        tiles, unfocused, self._tiles, self._unfocused = self._tiles, self._unfocused, [], []
-        for captures in unfocused:
-            run = self._run(captures, stopped)
-            if advance(run, stopped):
-                self.keep(captures, run.result())
+        tiles, self._tiles = self._tiles, []
+        for captures, focus_um in self._badly_focused(tiles):
+            self._focus_um[_position(captures[0])] = focus_um
+            run = self._run(captures, stopped, focus_um)
+            if not advance(run, stopped):
+                break
+            self.keep(captures, run.result())
         return stitch_scan(self._experiment, [captures[0] for captures in tiles], stopped)
 
-    def _run(self, captures: Sequence[Capture], stopped: threading.Event | None) -> Run:
+    def _badly_focused(self, tiles: list[Sequence[Capture]]) -> list[tuple[Sequence[Capture], float]]:
+        """A slide is flat, so a tile with no focus, or one far from its neighbours', takes theirs."""
+        found = [
+            (captures[0].facts.position_um, self._focus_um[_position(captures[0])])
+            for captures in tiles
+            if _position(captures[0]) in self._focus_um
+        ]
+        again = []
+        for captures in tiles if found else ():
+            here_um, own_um = captures[0].facts.position_um, self._focus_um.get(_position(captures[0]))
+            nearest = heapq.nsmallest(
+                _NEIGHBOURS, found, key=lambda tile: math.dist(tile[0] or (), here_um or ())
+            )
+            usual_um = statistics.median_low(focus_um for _, focus_um in nearest)
+            tolerance_um = DRIFT * (usual_um + _z_um(captures[0]))
+            if own_um is None or (len(nearest) > 2 and abs(own_um - usual_um) > tolerance_um):
+                again.append((captures, usual_um))
+        return again
+
+    def _run(
+        self, captures: Sequence[Capture], stopped: threading.Event | None, focus_um: float | None = None
+    ) -> Run:
         if len(captures) not in method_named(self._recipe.method).heights:
             captures = captures[:1]
         with Loader(Reading()) as loader:
             holograms = [self._hologram(loader, capture) for capture in captures]
-            start = self._start(loader, captures[0], holograms[0])
+            start = self._start(loader, captures[0], holograms[0]) if focus_um is None else None
         if holograms[0].optics.distance_um is None:
-            focus_um = self._focus(captures[0], holograms[0], start, stopped)
+            if focus_um is None:
+                focus_um = self._focus(captures[0], holograms[0], start, stopped)
             holograms = [
                 hologram.refocused(focus_um + _z_um(capture))
                 for hologram, capture in zip(holograms, captures, strict=True)
@@ -108,7 +135,7 @@ class Solver:
         except NoFocusError:
             if not self._focus_um:
                 raise
-            return self._focus_um.get(position, next(reversed(self._focus_um.values())))
+            return self._focus_um.setdefault(position, next(reversed(self._focus_um.values())))
         self._focus_um[position] = found_um - _z_um(capture)
         return self._focus_um[position]
 

@@ -117,6 +117,8 @@ class SequenceDialog(QDialog):
         self.start = buttons.addButton("Start", QDialogButtonBox.ButtonRole.AcceptRole)
         self.start.setToolTip("Start the sequence; Stop ends it and keeps what it has captured")
         self.start.setDefault(True)
+        # Or Enter would close the dialog while Start is disabled.
+        buttons.button(QDialogButtonBox.StandardButton.Cancel).setAutoDefault(False)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         choices = (self.heights, self.time_lapse, self.positions, self.tiles)
