@@ -1,0 +1,1 @@
+"""The DCOD paper's experiments, redrawn as figures and tables."""

@@ -1,0 +1,138 @@
+"""What the experiments run on: their size, their samples and the methods."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec import structs
+
+from dcod_core import phantoms
+from dcod_core.engine import Run
+from dcod_core.errors import InputError
+from dcod_core.files.sources import Loader, Page, Reading
+from dcod_core.files.stated import StatedOptics
+from dcod_core.frame import Region
+from dcod_core.hologram import Hologram
+from dcod_core.methods import method_named
+from dcod_core.optics import Optics
+from dcod_core.phantoms import Sample
+from dcod_core.prepare import prepare
+from dcod_core.recipe import Recipe
+from dcod_core.reconstruction import Reconstruction
+from dcod_core.simulate import expose, sensor_intensity
+
+OPTICS = Optics(wavelength_um=0.5323, pixel_um=1.12)
+_HEIGHT_STEP_UM = 50.0
+
+
+class Size(NamedTuple):
+    side_px: int
+    channels: int
+    steps: int  # of DCOD's whole schedule
+
+
+FULL = Size(512, 256, 35_000)
+# A quarter of the side and of the width keeps the paper's ratio of parameters to pixels.
+REDUCED = Size(128, 64, 2_100)
+# A recorded hologram's fringes need a wider frame, whatever that leaves for the network.
+REDUCED_RECORDED = Size(256, 32, 1_050)
+
+
+class _Source(NamedTuple):
+    folder: str  # in the authors' Dataset
+    distance_um: float
+    phantom: str
+
+
+_SOURCES = {
+    "cells": _Source("Cheek cells", 238.0, "cells"),
+    "red cells": _Source("RBCs", 315.0, "red-cells"),
+    "resolution target": _Source("USAF 1951", 1065.0, "bars"),
+    "grating": _Source("Grating", 956.0, "gratings"),
+}
+
+
+class Specimen(NamedTuple):
+    hologram: Hologram
+    truth: Sample | None  # None for a recorded hologram
+    size: Size
+    origin: str
+
+
+class Bench:
+    """`data` is a copy of the authors' repository, or its Dataset folder. Without it, phantoms stand in.
+
+    `recipe` gives the seed and the device, and may replace the size's number of steps.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        *,
+        full: bool = False,
+        data: Path | None = None,
+        on_progress: Callable[[float], None] = lambda _: None,
+    ) -> None:
+        self.size, self._recorded_size = (FULL, FULL) if full else (REDUCED, REDUCED_RECORDED)
+        if iterations := recipe.iterations:
+            self.size, self._recorded_size = (
+                s._replace(steps=iterations) for s in (self.size, self._recorded_size)
+            )
+        self._recipe, self._on_progress = recipe, on_progress
+        self._data = data / "Dataset" if data and (data / "Dataset").is_dir() else data
+        self._decoders_done = 0
+
+    def specimen(self, name: str) -> Specimen:
+        source = _SOURCES[name]
+        if self._data is None:
+            side_px = self.size.side_px
+            # Targets keep their pitch; cells shrink, so that a smaller frame still holds several.
+            scale = (side_px / FULL.side_px) ** 0.5 if name == "cells" else 1.0
+            sample = phantoms.draw(
+                source.phantom, (side_px, side_px), OPTICS.pixel_um, seed=self._recipe.seed, scale=scale
+            )
+            # A smaller frame is taken nearer, so that the same share of the fringes stays inside it.
+            distance_um = source.distance_um * side_px / FULL.side_px
+            origin = f"phantom “{source.phantom}” at {distance_um:.0f} µm"
+            return Specimen(self.record(sample, distance_um), sample, self.size, origin)
+        path, side_px = self._data / source.folder / "hologram.tif", self._recorded_size.side_px
+        if not path.is_file():
+            raise InputError(f"{path} is not there: give a copy of github.com/farhadnkm/DCOD as the data.")
+        background, corner_px = path.with_name("background.tif"), (FULL.side_px - side_px) // 2
+        reading = Reading(
+            optics=StatedOptics.of(OPTICS),
+            background=background if background.is_file() else None,
+            region=Region(corner_px, corner_px, side_px, side_px),
+        )
+        with Loader(reading) as loader:
+            hologram = loader.hologram(Page(path), source.distance_um)
+        return Specimen(hologram, None, self._recorded_size, f"the authors' “{source.folder}”")
+
+    def record(self, sample: Sample, distance_um: float) -> Hologram:
+        optics = OPTICS.refocused(distance_um)
+        return prepare(expose(sensor_intensity(sample, optics), optics, seed=round(distance_um)), optics)
+
+    def multiheight(self, sample: Sample, nearest_um: float, count: int) -> Reconstruction:
+        heights = [self.record(sample, nearest_um + index * _HEIGHT_STEP_UM) for index in range(count)]
+        return self.finish(self.start(heights, "multiheight"))
+
+    def start(self, holograms: Hologram | Sequence[Hologram], method: str) -> Run:
+        return Run(holograms, Recipe(method=method, device=self._recipe.device))
+
+    def recipe(self, size: Size, share: float = 1.0, **settings: Any) -> Recipe:
+        """A decoder's, for `share` of DCOD's whole schedule."""
+        steps = max(1, round(size.steps * share))
+        return structs.replace(self._recipe, iterations=steps, channels=size.channels, **settings)
+
+    def decoder(self, specimen: Specimen, share: float = 1.0, **settings: Any) -> Run:
+        return Run(specimen.hologram, self.recipe(specimen.size, share, **settings))
+
+    def finish(self, run: Run, until: int | None = None) -> Reconstruction:
+        """Progress is counted in decoders, beside which the other methods take no time."""
+        is_decoder = "channels" in method_named(run.request.recipe.method).settings
+        for step in run:
+            self._on_progress(self._decoders_done + step.done * is_decoder)
+            if len(run.misfits) == until:
+                return run.result()
+        self._decoders_done += is_decoder
+        return run.result()
