@@ -163,9 +163,13 @@ def _parse(content: bytes) -> Profile:
     except UnicodeDecodeError as error:
         raise InputError("It is not UTF-8 text: save it again with that encoding.") from error
     except (ValueError, RecursionError) as error:
-        raise InputError(
-            f'It is not valid TOML: {error}. Text and lengths go in quotes: "532 nm".'
-        ) from error
+        advice = 'Text and lengths go in quotes: "532 nm".'
+        if re.search("[\u00a0“”]", content.decode()):
+            advice = "It holds curly quotes or no-break spaces, as pasted text may: type them again."
+        raise InputError(f"It is not valid TOML: {error}. {advice}") from error
+    for table in tables.values():
+        if isinstance(table, dict) and isinstance(table.get("driver"), str):
+            table["driver"] = table["driver"].strip().lower()  # people write USB and GRBL
     try:
         return msgspec.convert(tables, Profile, strict=False, dec_hook=_read_length)  # lets numbers be quoted
     except msgspec.ValidationError as error:

@@ -59,6 +59,7 @@ def test_the_built_in_profiles():
     [
         "\ufeff" + TEXT,
         TEXT.replace("\n", "\r\n"),
+        TEXT.replace("usb", "USB"),
         TEXT.replace('"usb"', '"usb"\nexposure_ms = "10"'),
         TEXT.replace('"532 nm"', "'0,532um'  # green"),
         TEXT.replace("1.12 µm", " 1120\u00a0NM ").replace("-2.5 mm", "−2500 microns"),
@@ -80,6 +81,7 @@ def test_a_profile_as_people_save_it(load, variant):
         ("[camera]", "[camara]", "no key 'camara' here .did you mean 'camera'"),
         ('"usb"', '"usb"\ntoken = "a"', "At camera: There is no key 'token'"),
         ('"usb"', '"remote"\nhost = "my pi"\ntoken = "a"', "At camera.host: .*holds a space"),
+        ('"usb"', "“usb”", "line 8.*curly quotes"),
         ('"usb"', '"webcam"', "At camera.driver: .*'webcam'.*picamera2"),
         ('"manual"', '"marlin"', "At stage.driver: .*'marlin'.*grbl"),
         ('driver = "usb"', "", "At camera: It lacks the key `driver`"),

@@ -114,6 +114,9 @@ class PiSensor(Sensor):
     def patience_s(self, exposure: Exposure) -> float:
         return 10 + 24 * max(exposure.time_ms, self._longest_ms) / 1000
 
+    def abandon(self) -> None:
+        self._camera.cancel_all_and_flush()
+
     def close(self) -> None:
         self._camera.cancel_all_and_flush()  # stopping would queue behind a capture that never ends
         self._camera.close()

@@ -4,7 +4,7 @@ import concurrent.futures
 import math
 import threading
 from types import NoneType
-from typing import cast
+from typing import Any
 
 from dcod_core.frame import Frame, Region
 from dcod_hardware.protocols import DeviceError, Exposure, Position, Preview
@@ -13,7 +13,7 @@ from dcod_hardware.remote.link import Link
 from dcod_hardware.stages import MoveStopped
 
 _POLL_S = 0.02
-_PREVIEW_OR_NONE = cast("type[messages.PreviewReply | None]", messages.PreviewReply | None)
+_PREVIEW_OR_NONE: Any = messages.PreviewReply | None
 
 
 class RemoteSource:
@@ -42,7 +42,7 @@ class RemoteSource:
 
     def preview(self, region: Region | None) -> Preview | None:
         request = messages.PreviewRequest(self._exposure, region and Region(*map(int, region)), self._number)
-        reply = self._link.ask("preview", request, _PREVIEW_OR_NONE)
+        reply: messages.PreviewReply | None = self._link.ask("preview", request, _PREVIEW_OR_NONE)
         if reply is None:
             return None
         self._number = reply.number

@@ -11,6 +11,7 @@ from dcod_hardware.profiles import OpticsSettings, Profile, load_profile
 from dcod_hardware.protocols import DeviceError, Exposure
 from dcod_hardware.rig import open_rig
 from tests.hardware.cameras.benches import attach_pi_camera
+from tests.hardware.remote.server_process import eventually
 
 CHIPS = [
     ("pi-camera-1", ("ov5647", (2592, 1944), 1400, 10, 16, "GBRG")),
@@ -78,6 +79,15 @@ def test_a_change_smaller_than_the_rounding_allowance_is_waited_for(monkeypatch)
         rig.camera.set_exposure(Exposure(10.1, 1.05))
         frame = rig.capture()
     assert frame.exposure_ms == pytest.approx(10.1, abs=0.019) and frame.gain > 1.04
+
+
+def test_closing_during_a_long_exposure_frees_the_camera(monkeypatch):
+    camera = attach_pi_camera(monkeypatch)
+    with open_rig(profile(exposure_ms=11_000)) as rig:
+        rig.camera.preview()
+        eventually(lambda: rig.camera._source._camera._job_list)
+    eventually(lambda: not camera.acquired, timeout_s=5)
+    assert camera.frame_number <= 1
 
 
 def test_refusals_name_the_cause_and_let_go_of_the_camera(monkeypatch):

@@ -172,6 +172,14 @@ def test_connecting_again_recovers_the_servers_stage_from_an_alarm_and_a_pulled_
 
 
 @posix
+def test_ctrl_c_ends_the_server_while_a_client_watches(server):
+    with open_rig(server.profile) as rig:
+        eventually(rig.camera.preview)
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(30) == 130
+
+
+@posix
 def test_the_token_is_private(server, tmp_path):
     assert (tmp_path / "token").stat().st_mode & 0o077 == 0
 
