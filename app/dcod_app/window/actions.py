@@ -103,6 +103,10 @@ class Actions:
             )
             for name, key in (("hologram", "1"), ("amplitude", "2"), ("phase", "3"))
         )
+        self.pans = {
+            direction: add(f"Look {word}", f"Pan the images {word}", keys=f"Ctrl+{word.title()}")
+            for word, direction in (("left", (-1, 0)), ("right", (1, 0)), ("up", (0, -1)), ("down", (0, 1)))
+        }
         self.reset_levels = add(
             "Automatic &levels", "Let the levels follow the pictures again", keys="Ctrl+L"
         )
@@ -123,9 +127,10 @@ class Actions:
             action.setIcon(icon(drawing))
         if keys:
             action.setShortcuts([QKeySequence(key) for key in keys.split("|")])
-            tip += f" ({action.shortcut().toString(QKeySequence.SequenceFormat.NativeText).replace('Return', 'Enter')})"
+            key = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+            tip += f" ({key.replace('Return', 'Enter')})"
             # A key that is held down may repeat a step, but never a capture or a job.
-            action.setAutoRepeat(keys in ("[", "]", "+|=", "-"))
+            action.setAutoRepeat(keys.endswith(("[", "]", "=", "-", "Left", "Right", "Up", "Down")))
         action.setToolTip(tip)
         self._window.addAction(action)
         return action

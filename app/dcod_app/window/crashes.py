@@ -44,11 +44,12 @@ class _Reporter(QObject):
         if isinstance(error, DcodError):
             text = str(error)
         elif isinstance(error, MemoryError):
-            text = "The computer ran out of memory. Drag a smaller region, or close other programs, and try again."
+            text = "The computer ran out of memory: drag a smaller region, or close other programs."
         else:
             text = (
                 f"dcod met an error that it did not expect ({type(error).__name__}: {str(error)[:300]}).\n\n"
-                f"Your captures are safe, and you can carry on. If it happens again, report it with {log_path()}"
+                "Your captures are safe, and you can carry on. If it happens again, report it "
+                f"with the log, {log_path()}"
             )
         self._box = box = message(QApplication.activeWindow(), "Something went wrong", text)
         box.setIcon(QMessageBox.Icon.Warning)

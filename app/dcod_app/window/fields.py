@@ -1,10 +1,8 @@
 """Fields for numbers and lengths, which take them as people type them."""
 
-from typing import cast
-
-from PySide6.QtCore import QEvent, QLocale, QObject, Qt
-from PySide6.QtGui import QKeyEvent, QValidator
-from PySide6.QtWidgets import QAbstractSpinBox, QDoubleSpinBox, QLineEdit, QSizePolicy, QWidget
+from PySide6.QtCore import QLocale
+from PySide6.QtGui import QValidator
+from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QSizePolicy
 
 from dcod_core.lengths import format_length, parse_length_um
 
@@ -29,7 +27,7 @@ class _NumberBox(QDoubleSpinBox):
     """Takes a decimal comma as well as a point, whatever the system's language."""
 
     def validate(self, text: str, position: int) -> tuple[QValidator.State, str, int]:
-        return cast(tuple[QValidator.State, str, int], super().validate(text.replace(",", "."), position))
+        return super().validate(text.replace(",", "."), position)
 
 
 def number_box(tip: str, decimals: int = 2) -> QDoubleSpinBox:
@@ -41,28 +39,3 @@ def number_box(tip: str, decimals: int = 2) -> QDoubleSpinBox:
     box.setMinimumWidth(60)
     box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
     return box
-
-
-class KeyKeeper(QObject):
-    """Leaves Enter to the field that is being typed in, so that it does not also start a reconstruction.
-
-    The field then gives up the focus, so that Space and Enter capture and reconstruct again.
-    """
-
-    def __init__(self, window: QWidget, resting_place: QWidget) -> None:
-        super().__init__(window)
-        self._resting_place = resting_place
-        for field in (*window.findChildren(QLineEdit), *window.findChildren(QAbstractSpinBox)):
-            field.installEventFilter(self)
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if not isinstance(event, QKeyEvent) or event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            return False
-        if event.type() == QEvent.Type.ShortcutOverride:
-            event.accept()
-            return True
-        if event.type() == QEvent.Type.KeyPress:
-            watched.event(event)
-            self._resting_place.setFocus()
-            return True
-        return False

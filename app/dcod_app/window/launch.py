@@ -2,7 +2,6 @@
 
 import signal
 import sys
-from importlib.resources import files
 from pathlib import Path
 
 from dcod_app.window.system_libraries import check_system
@@ -20,13 +19,14 @@ def launch(path: Path | None, rig: str | None) -> int:
 
     from dcod_app.window.crashes import reporting_crashes
     from dcod_app.window.main_window import MainWindow
+    from dcod_app.window.theme import ICONS
     from dcod_hardware.lights.guard import put_lights_off_on_signals
 
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     application = QApplication.instance() or QApplication(["dcod"])
     QApplication.setApplicationName("dcod")
     QApplication.setDesktopFileName("dcod")
-    QApplication.setWindowIcon(QIcon(str(files("dcod_resources") / "icons" / "dcod.svg")))
+    QApplication.setWindowIcon(QIcon(str(ICONS / "dcod.svg")))
     window = MainWindow()
     signal.signal(signal.SIGINT, lambda *_: window.close())
     put_lights_off_on_signals()

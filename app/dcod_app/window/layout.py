@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QMainWindow, QScrollArea, QSplitter, QTabWidget, Q
 
 from dcod_app.window.actions import Actions
 from dcod_app.window.bench.panel import BenchPanel
-from dcod_app.window.fields import KeyKeeper
+from dcod_app.window.keys import KeyKeeper
 from dcod_app.window.menus import Menus
 from dcod_app.window.panels.camera import CameraPanel
 from dcod_app.window.panels.curves import LossPanel, ProfilePanel

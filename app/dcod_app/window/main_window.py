@@ -133,7 +133,9 @@ class MainWindow(QMainWindow):
         for timer in self.findChildren(QTimer):
             timer.stop()
         self.browsing.save_labels()
-        desk.jobs.stop_all()
+        desk.do.stop.trigger()
+        for lane in (desk.lanes.preview, desk.lanes.reader, desk.lanes.chores, desk.lanes.timing):
+            lane.forget()  # they only feed the screen
         for lane in desk.lanes:
             lane.close()
         desk.lanes.camera.wait(_LAST_CAPTURE_MS)
@@ -184,9 +186,10 @@ class MainWindow(QMainWindow):
 
     def _show_about(self) -> None:
         text = (
-            f"dcod {version('dcod')}\n\nCapture, reconstruct and measure with a lensless holographic microscope.\n\n"
-            "After Niknam et al., “Holographic optical field recovery using a regularized untrained deep decoder "
-            "network”, Scientific Reports 11, 10903 (2021)."
+            f"dcod {version('dcod')}\n\n"
+            "Capture, reconstruct and measure with a lensless holographic microscope.\n\n"
+            "After Niknam et al., “Holographic optical field recovery using a regularized untrained deep "
+            "decoder network”, Scientific Reports 11, 10903 (2021)."
         )
         message(self, "About dcod", text).open()
 

@@ -43,7 +43,7 @@ class Menus:
         focusing = (do.autofocus, do.focus_range, do.nearer, do.further)
         enlarging = (do.enlarge_hologram, do.enlarge_amplitude, do.enlarge_phase)
         tools = (do.pan, do.region, do.ruler, do.clear_marks)
-        zooming = (do.fit, do.zoom_in, do.zoom_out)
+        zooming = (do.fit, do.zoom_in, do.zoom_out, menu_of(window, "&Look", *do.pans.values()))
         camera = (do.live, do.auto_expose, do.background, do.capture, do.sequence)
         for menu in (
             menu_of(

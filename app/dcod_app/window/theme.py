@@ -1,7 +1,7 @@
 """The light and dark themes, and icons that follow them."""
 
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple, cast
 
 from PySide6.QtCore import QObject, QRect, QRectF, QSize, Qt, Signal
@@ -9,7 +9,9 @@ from PySide6.QtGui import QColor, QIcon, QIconEngine, QPainter, QPalette, QPixma
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication
 
-_ICONS = files("dcod_resources") / "icons"
+import dcod_resources
+
+ICONS = Path(dcod_resources.__file__).parent / "icons"
 
 
 class Colours(NamedTuple):
@@ -95,6 +97,15 @@ QSlider::handle:horizontal:disabled {{ background: {line}; }}
 QLineEdit, QPlainTextEdit {{ border: 1px solid {line}; border-radius: 3px; padding: 2px; }}
 QLineEdit:focus, QPlainTextEdit:focus {{ border-color: {accent}; }}
 QLineEdit:disabled, QPlainTextEdit:disabled {{ background: {window}; }}
+QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
+QCheckBox::indicator, QRadioButton::indicator {{ width: 12px; height: 12px; background: {panel}; }}
+QCheckBox::indicator {{ border: 1px solid {muted}; border-radius: 3px; }}
+QRadioButton::indicator {{ border: 1px solid {muted}; border-radius: 7px; }}
+QCheckBox::indicator:checked {{ image: url("{icons}/ticked.svg"); }}
+QRadioButton::indicator:checked {{ background: {accent}; border-color: {accent}; }}
+QCheckBox::indicator:disabled, QRadioButton::indicator:disabled {{ border-color: {line}; }}
+QHeaderView::section {{ background: {panel}; color: {muted}; border: none; padding: 2px; }}
+QHeaderView::section {{ border-bottom: 1px solid {line}; }}
 QToolTip {{ background: {panel}; color: {text}; border: 1px solid {line}; padding: 4px; }}
 """
 
@@ -114,7 +125,7 @@ def system_is_dark() -> bool:
 def apply_theme(*, dark: bool) -> None:
     colours = DARK if dark else LIGHT
     application = cast(QApplication, QApplication.instance())
-    style = _STYLE.format(**colours._asdict())
+    style = _STYLE.format(**colours._asdict(), icons=ICONS.as_posix())
     if application.styleSheet() == style:
         return
     if not application.styleSheet():
@@ -143,7 +154,7 @@ def apply_theme(*, dark: bool) -> None:
 
 @cache
 def _drawing(name: str, colour: str, size_px: int) -> QPixmap:
-    svg = (_ICONS / f"{name}.svg").read_bytes().replace(b"currentColor", colour.encode())
+    svg = (ICONS / f"{name}.svg").read_bytes().replace(b"currentColor", colour.encode())
     pixmap = QPixmap(size_px, size_px)
     pixmap.fill(Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:

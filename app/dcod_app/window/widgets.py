@@ -71,7 +71,8 @@ def _filled(layout: QBoxLayout, parts: tuple[Part, ...], margin: int, spacing: i
         elif isinstance(part, QLayout):
             layout.addLayout(part)
         else:
-            layout.addWidget(part)
+            shrinks = part.sizePolicy().horizontalPolicy() == QSizePolicy.Policy.Ignored
+            layout.addWidget(part, stretch=int(shrinks and isinstance(layout, QHBoxLayout)))
     return layout
 
 

@@ -40,7 +40,11 @@ class Availability:
             (is_free and rig and rig.camera.info.exposure_range_ms, [do.auto_expose]),
             (selected or is_stack or (scene.is_live and is_free), [do.reconstruct]),
             (scene.number and method and "iterations" in method.settings, [do.refine]),
-            (has_results, [do.export, do.export_as]),
+            (
+                has_results or any(job.number in selected or job.title == "Capture" for job in desk.jobs.all),
+                [do.export],
+            ),
+            (has_results, [do.export_as]),
             (result, [do.copy_phase, do.copy_amplitude]),
             (selected, [do.rename, do.edit_optics, do.delete, do.play, do.stitch]),
             (library.captures, [do.select_all]),

@@ -173,9 +173,10 @@ class Browsing:
             self.show(numbers)
 
         self._for_each(
-            self._library.deletions.pop(), lambda number: restored.append(experiment.restore(number)), back
+            self._library.take_last_deletion(),
+            lambda number: restored.append(experiment.restore(number)),
+            back,
         )
-        self._library.changed.emit(0)
 
     def _for_each(
         self, numbers: list[int], act: Callable[[int], None], done: Callable[[list[int]], None]

@@ -25,8 +25,6 @@ from dcod_hardware.backgrounds import take_background
 from dcod_hardware.rig import Rig
 from dcod_hardware.stages.manual import ManualStage
 
-Then = Callable[[int], None]
-
 
 class Capturing:
     def __init__(
@@ -34,23 +32,20 @@ class Capturing:
     ) -> None:
         self._desk, self._microscope, self._live = desk, microscope, live
         self._browsing, self._rescue = browsing, rescue
-        desk.do.capture.triggered.connect(lambda: self.capture())
+        self._last: Job | None = None
+        desk.do.capture.triggered.connect(self.capture)
         desk.do.background.triggered.connect(self._ask_background)
         desk.scene.subject_changed.connect(self._check_background)
         desk.scene.source_changed.connect(lambda: desk.ui.notices.clear("background"))
 
-    def capture(self, then: Then | None = None) -> None:
-        """From the camera, or from the stack on screen. `then` gets the new capture's number."""
-        desk, source, rig, store = (
-            self._desk,
-            self._desk.scene.source,
-            self._microscope.rig,
-            self._desk.library.store,
-        )
-        if isinstance(source, Stack):
+    def capture(self) -> Job | None:
+        """From the camera, or from the stack on screen. The job's `number` is set once it has succeeded."""
+        desk, rig, store = self._desk, self._microscope.rig, self._desk.library.store
+        job = Job("Capture")
+        if isinstance(source := desk.scene.source, Stack):
             work = partial(_copy_page, store, source, desk.ui.pages.slider.value(), desk.scene.focus)
-            kept = partial(self._kept, store, desk.scene.focus, then)
-            desk.jobs.start(Job("Copying the page"), desk.lanes.files, work, kept, desk.complaint("open"))
+            kept = partial(self._kept, job, store, desk.scene.focus)
+            self._last = desk.jobs.start(job, desk.lanes.files, work, kept, desk.complaint("open"))
         elif rig:
             optics_of = self.optics_rule(rig)
 
@@ -59,11 +54,16 @@ class Capturing:
                 frame = rig.capture()
                 return keep(store, Taken(frame, optics_of(frame)))
 
-            kept = partial(self._kept, store, self._live.focus, then)
-            desk.jobs.start(Job("Capture"), desk.lanes.camera, take, kept, self._microscope.complain)
+            kept = partial(self._kept, job, store, self._live.focus)
+            self._last = desk.jobs.start(job, desk.lanes.camera, take, kept, self._microscope.complain)
+        return self.under_way
+
+    @property
+    def under_way(self) -> Job | None:
+        return self._last if self._last in self._desk.jobs.all else None
 
     def optics_rule(self, rig: Rig) -> Callable[[Frame], Optics]:
-        """A distance that was given goes with each frame, at the frame's own height. Others are found anew."""
+        """A distance that was given goes with each frame, at its own height. Others are found anew."""
         focus, z_um = self._live.focus, self._live.z_um
 
         def optics_of(frame: Frame) -> Optics:
@@ -75,7 +75,7 @@ class Capturing:
 
         return optics_of
 
-    def _kept(self, store: Store, focus: Focus, then: Then | None, capture: Capture | Unsaved) -> None:
+    def _kept(self, job: Job, store: Store, focus: Focus, capture: Capture | Unsaved) -> None:
         library = self._desk.library
         if isinstance(capture, Unsaved):
             self._rescue.hold(capture)
@@ -86,8 +86,7 @@ class Capturing:
                 library.focuses[capture.number] = focus._replace(settled=False)
             self._browsing.show([capture.number])
             self._desk.say(f"Capture {capture.number:04} is saved.")
-            if then:
-                then(capture.number)
+            job.number = capture.number
 
     def _check_background(self) -> None:
         subject, notices = self._desk.scene.subject, self._desk.ui.notices

@@ -59,7 +59,7 @@ class Comparing:
 
     def _list_results(self) -> None:
         result, number, library = self._scene.final_result, self._scene.number, self._desk.library
-        shown = result and result.origin and result.origin.path
+        shown = result.origin.path if result and result.origin else None
         own = library.results.get(number or 0, [])
         others = [other for other in library.captures if other != number and library.results.get(other)]
         others = (
@@ -117,7 +117,7 @@ class Comparing:
     def _compare(self, path: Path | None, other: Reconstruction | None) -> None:
         views, self._other = self._desk.ui.views, path
         self._desk.lanes.reader.forget("other")
-        pictures = other and result_pictures(other, other.pixel_um / self._scene.pixel_um)
+        pictures = result_pictures(other, other.pixel_um / self._scene.pixel_um) if other else None
         for index, view in enumerate((views.amplitude, views.phase)):
             view.canvas.other.set_picture(pictures and pictures[index])
         self._list_results()

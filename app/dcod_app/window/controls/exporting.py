@@ -11,6 +11,7 @@ from dcod_app.window.controls.measuring import Measuring
 from dcod_app.window.dialogs.base import ask
 from dcod_app.window.dialogs.export import ExportDialog
 from dcod_app.window.state.jobs import Job, Report
+from dcod_app.window.state.library import Store
 from dcod_app.window.state.preferences import Format
 from dcod_app.window.state.scene import LoneResult
 from dcod_app.window.views.layer import as_image
@@ -33,15 +34,15 @@ class Exporting:
     def _folder(self) -> Path:
         return self._chosen_folder or self._desk.library.store.folder / "exports"
 
-    def _items(self) -> list[Item]:
-        """The result on screen, and the newest of every other selected capture."""
+    def _items(self, numbers: list[int]) -> list[Item]:
+        """The newest result of each capture, except that the one on screen is taken as it is shown."""
         scene, library = self._desk.scene, self._desk.library
         items = {
             number: Item(library.title(number), library.results[number][-1])
-            for number in self._desk.ui.gallery.selected
+            for number in numbers
             if library.results.get(number)
         }
-        if result := scene.final_result:
+        if (result := scene.final_result) and (scene.number in numbers or not numbers):
             name = (
                 scene.source.path.name.removesuffix(RESULT_SUFFIX)
                 if isinstance(scene.source, LoneResult)
@@ -65,11 +66,29 @@ class Exporting:
         )
 
     def _export(self) -> None:
-        if items := self._items():
+        """Pressed while the picture is still being made, it waits for it."""
+        desk, selected = self._desk, self._desk.ui.gallery.selected
+        jobs = [job for job in desk.jobs.all if job.number in selected or (job.afterwards and not job.number)]
+        if not jobs:
+            self._start_with(self._items(selected))
+        elif not jobs[-1].number:  # a capture, with its reconstruction to follow
+            jobs[-1].afterwards.append(self._export)
+        elif not jobs[-1].afterwards:
+            desk.say("The export follows when the reconstruction ends.")
+            jobs[-1].afterwards.append(partial(self._export_later, desk.library.store, selected))
+
+    def _export_later(self, store: Store, numbers: list[int]) -> None:
+        if store is self._desk.library.store:
+            self._start_with(
+                self._items([number for number in numbers if number in self._desk.library.captures])
+            )
+
+    def _start_with(self, items: list[Item]) -> None:
+        if items:
             self._start(self._plan(items))
 
     def _ask(self) -> None:
-        items, desk = self._items(), self._desk
+        items, desk = self._items(self._desk.ui.gallery.selected), self._desk
 
         def chosen(folder: Path, name: str, formats: tuple[Format, ...]) -> None:
             desk.preferences.export_formats = formats

@@ -14,6 +14,7 @@ from dcod_core.hologram import Hologram
 from dcod_core.lengths import format_length
 
 _LIVE_RETRY_MS = 4000  # a live picture may show nothing to focus on until the slide goes in
+_CATCH = 0.003
 
 
 class Focusing:
@@ -22,7 +23,7 @@ class Focusing:
         self._search: Task | None = None
         self._has_tried = False
         self._retry = desk.timer(_LIVE_RETRY_MS, self._try_again)
-        self._bar.slid.connect(self._give)
+        self._bar.slid.connect(self._slide)
         self._bar.typed.connect(self._read_typed)
         desk.do.autofocus.triggered.connect(self._find_now)
         desk.do.focus_range.triggered.connect(self._ask_range)
@@ -56,6 +57,11 @@ class Focusing:
         if scene.number is not None:
             self._desk.library.focuses[scene.number] = scene.focus
         self._bar.show_focus(scene.focus, searching=self._search is not None)
+
+    def _slide(self, distance_um: float) -> None:
+        """The slider catches on the plane of the result, which lies between its steps."""
+        own_um = self._scene.result.optics.known_distance_um if self._scene.result else 0
+        self._give(own_um if abs(distance_um - own_um) < _CATCH * own_um else distance_um)
 
     def _give(self, distance_um: float) -> None:
         self._scene.set_focus(Focus.given(distance_um))

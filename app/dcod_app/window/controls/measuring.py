@@ -63,7 +63,8 @@ class Measuring:
         self._desk.do.pan.trigger()
 
     def _show_profile(self) -> None:
-        self._desk.ui.profile.show_profile(self._scene.result and self.profile_of(self._scene.result))
+        result = self._scene.result
+        self._desk.ui.profile.show_profile(self.profile_of(result) if result else None)
 
     def _measure(self) -> None:
         """Only while the table is in sight, since a whole sensor takes seconds."""

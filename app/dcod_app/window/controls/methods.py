@@ -60,8 +60,9 @@ class MethodList:
                 return
             resuming = " Refine carries on later, even after a restart." if method.checkpoints else ""
             question = (
-                f"{method.title} will take {duration_in_words(sum(seconds))} on this computer. A smaller region "
-                f"is quicker. You can go on capturing, and Stop keeps the best picture so far.{resuming}"
+                f"{method.title} will take {duration_in_words(sum(seconds))} on this computer. "
+                "A smaller region is quicker. You can go on capturing, and Stop keeps the best picture "
+                f"so far.{resuming}"
             )
             ask(self._desk.window, "A long run", question, {"Start": partial(start, seconds)})
 
@@ -95,9 +96,8 @@ class MethodList:
         for name, entry in self.entries.items():
             method = METHODS[name]
             count = min(heights, method.heights[-1])
-            entry.setText(
-                f"{method.title}\t{'needs several heights' if count not in method.heights else '…' * bool(shape)}"
-            )
+            remark = "needs several heights" if count not in method.heights else "timing…" if shape else ""
+            entry.setText(f"{method.title}\t{remark}")
             if shape and count in method.heights:
                 own = (
                     recipe if name == recipe.method else structs.replace(recipe, method=name, iterations=None)

@@ -1,7 +1,7 @@
 """Chooses a rig, connects to it, and closes it."""
 
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog
@@ -68,12 +68,12 @@ class Microscope(QObject):
         )(error)
 
     def shut_down(self) -> None:
-        """The light goes off at once. `close` follows when the camera lane has ended."""
+        """Ends a capture that is still waiting. `close` follows, for a rig that was just being opened."""
         rig = self.rig
         self._let_go()
         self._desk.ui.bench.shut_down()
-        if rig and rig.light:
-            rig.light.put_off()
+        if rig:
+            rig.close()
 
     def close(self) -> None:
         rig, self._held = self._held, None
@@ -115,7 +115,7 @@ class Microscope(QObject):
         if not isinstance(error, DcodError):
             raise error
         is_remote = self.profile is not None and isinstance(self.profile.camera, RemoteSettings)
-        remedies = {
+        remedies: dict[str, Callable[[], None]] = {
             "Try again": self.reconnect,
             "Use the simulated microscope": partial(self.choose, SIMULATED),
         }
@@ -146,7 +146,7 @@ class Microscope(QObject):
             self._desk.window, "Open a rig profile", str(own_folder()), "Profiles (*.toml)"
         )
         if path:
-            self.choose(str(Path(path)))
+            self.choose(path)
 
     def _show_profiles(self) -> None:
         make_folder(own_folder())

@@ -52,7 +52,7 @@ class Opening:
         elif first.is_dir():
             self._batching.ask(first)
         elif len(paths) > MOST_FILES:
-            text = f"{len(paths):,} files are too many to open at once (the limit is {MOST_FILES}): use Batch on their folder."
+            text = f"{len(paths):,} files are more than the {MOST_FILES} that open at once: use Batch."
             desk.ui.notices.post("open", text, {"Batch…": partial(self._batching.ask, first.parent)})
         else:
             reading = Reading(rig_optics=rig_optics or StatedOptics())

@@ -75,12 +75,18 @@ class Reconstructing:
     def _reconstruct(self) -> None:
         self._desk.ui.notices.clear("engine")
         method, selected = METHODS[self._desk.ui.recipe.recipe.method], self._desk.ui.gallery.selected
-        if 1 not in method.heights and not selected:
+        if capture := self._capturing.under_way:
+            self._follow(capture)
+        elif 1 not in method.heights and not selected:
             self._say_heights_are_needed(method)
         elif isinstance(self._scene.source, Live | Stack):
-            self._capturing.capture(then=lambda number: self._order([[number]]))
+            self._follow(self._capturing.capture())
         elif selected:
             self._reconstruct_selected(method, selected)
+
+    def _follow(self, capture: Job | None) -> None:
+        if capture and not capture.afterwards:
+            capture.afterwards.append(lambda: self._reconstruct() if capture.number else None)
 
     def _reconstruct_selected(self, method: Method, selected: list[int]) -> None:
         samples = (
@@ -108,8 +114,8 @@ class Reconstructing:
     def _say_heights_are_needed(self, method: Method) -> None:
         self._desk.ui.notices.post(
             "engine",
-            f"{method.title} needs {method.heights[0]} to {method.heights[-1]} holograms of one sample at different "
-            "distances: select them in the gallery, or capture them with Sequence.",
+            f"{method.title} needs {method.heights[0]} to {method.heights[-1]} holograms of one sample "
+            "at different distances: select them in the gallery, or capture them with Sequence.",
         )
 
     def _order(self, samples: Sequence[Sequence[int]]) -> None:

@@ -41,6 +41,7 @@ class Sequencing:
         self._desk, self._microscope, self._capturing = desk, microscope, capturing
         self._reconstructing, self._browsing, self._rescue = reconstructing, browsing, rescue
         self._newest: int | None = None
+        self._last_plan: Plan | None = None
         desk.do.sequence.triggered.connect(self._ask)
         desk.do.play.triggered.connect(self._play)
         desk.do.stitch.triggered.connect(self._stitch_selected)
@@ -51,7 +52,7 @@ class Sequencing:
         desk, store, optics_of = self._desk, self._desk.library.store, self._capturing.optics_rule(rig)
 
         def work(task: Task, report: Report) -> int:
-            count, heights, solver = 0, [], None
+            count, heights, solver = 0, list[Capture](), None
             with closing(acquire(plan, rig, task.stopped)) as sequence:
                 for done, text, shot, warning in sequence:
                     report(done, text)
@@ -87,7 +88,7 @@ class Sequencing:
 
         for topic in ("sequence", "rig"):
             desk.ui.notices.clear(topic)
-        self._newest = desk.scene.number
+        self._newest, self._last_plan = desk.scene.number, plan
         desk.jobs.start(
             Job("Sequence", holds_rig=True), desk.lanes.camera, work, done, self._microscope.complain
         )
@@ -95,7 +96,7 @@ class Sequencing:
     def _ask(self) -> None:
         rig, ui = self._microscope.rig, self._desk.ui
         if rig:
-            dialog = SequenceDialog(rig, ui.bench.saved_positions, self._desk.window)
+            dialog = SequenceDialog(rig, ui.bench.saved_positions, self._desk.window, last=self._last_plan)
             dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
             dialog.accepted.connect(
                 lambda: self.start(dialog.plan, rig, ui.recipe.recipe if dialog.reconstruct else None)
@@ -163,9 +164,13 @@ class Sequencing:
             if library.results.get(capture.number)
         )
         if len(points) < 2:
-            text = "Playing needs two or more results: choose a capture of a time-lapse, or select several, and reconstruct them."
+            text = "Playing needs two or more results: reconstruct a time-lapse, or select several captures."
             self._desk.complaint("engine")(InputError(text))
             return
-        player = TimeLapsePlayer(points, self._desk.window)
+        player = TimeLapsePlayer(
+            points,
+            self._desk.window,
+            refraction_increment_um3_pg=self._desk.preferences.refraction_increment_um3_pg,
+        )
         player.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         player.show()

@@ -30,7 +30,7 @@ class Viewing:
         self._rest = desk.timer(_REST_MS, self._refocus_whole)
         self._patience = desk.timer(_PATIENCE_MS, self._clear)
         self.search_hint = ""
-        scene, do = desk.scene, desk.do
+        scene = desk.scene
         scene.source_changed.connect(self._leave_source)
         for signal in (
             scene.subject_changed,
@@ -42,11 +42,6 @@ class Viewing:
             signal.connect(self.draw_field)
         self._views.moved.connect(self._follow_view)
         self._views.marks.changed.connect(self._read_out)
-        do.fit.triggered.connect(self._views.fit)
-        do.zoom_in.triggered.connect(lambda: self._views.zoom(1.5))
-        do.zoom_out.triggered.connect(lambda: self._views.zoom(1 / 1.5))
-        for view in self._views.all:
-            do.reset_levels.triggered.connect(view.release_levels)
         self._clear()
 
     def _leave_source(self) -> None:
@@ -168,11 +163,7 @@ class Viewing:
     def _caption(self) -> str:
         scene = self._scene
         if scene.result is None:
-            return (
-                "preview, with twin image"
-                if scene.focus.distance_um and scene.subject and scene.subject.hologram
-                else ""
-            )
+            return "preview" if scene.focus.distance_um and scene.subject and scene.subject.hologram else ""
         if scene.is_refocused and scene.focus.distance_um:
             shift_um = scene.focus.distance_um - scene.result.optics.known_distance_um
             return f"refocused by {'+' if shift_um > 0 else '−'}{format_length(abs(shift_um), 3)}"

@@ -15,8 +15,8 @@ Range = tuple[float, float] | None
 class FocusRangeDialog(FormDialog):
     def __init__(self, parent: QWidget, range_um: Range, chosen: Callable[[Range], None]) -> None:
         introduction = (
-            "Autofocus needs no range. Give one if it settles on the wrong plane, such as dust on the sensor. "
-            "Leave both empty to search everywhere."
+            "Autofocus needs no range. Give one if it settles on the wrong plane, such as dust on the "
+            "sensor. Leave both empty to search everywhere."
         )
         super().__init__(parent, "Focus range", introduction, "Find focus")
         self._chosen = chosen

@@ -176,7 +176,8 @@ class Gallery(QWidget):
     @property
     def selected(self) -> list[int]:
         """Oldest first."""
-        spans = self.list.selectionModel().selection()
+        selection = self.list.selectionModel().selection()
+        spans = map(selection.at, range(selection.count()))
         return sorted(
             {number for span in spans for number in self.model.numbers[span.top() : span.bottom() + 1]}
         )

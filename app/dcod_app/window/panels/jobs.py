@@ -18,7 +18,8 @@ def progress_in_words(job: Job) -> str:
     if not job.running:
         return f"waiting; takes {duration_in_words(seconds)}" if seconds else "waiting"
     return (
-        ", ".join(filter(None, (job.step, seconds and f"{duration_in_words(seconds)} left"))) or "starting…"
+        ", ".join(filter(None, (job.step, f"{duration_in_words(seconds)} left" if seconds else "")))
+        or "starting…"
     )
 
 
@@ -70,7 +71,7 @@ class JobPanel(QScrollArea):
         for index, line in enumerate(self.rows):
             line.show_job(jobs[index] if index < len(jobs) else None)
         hidden = len(jobs) - _MOST_ROWS
-        idle = "Nothing is running. Press Reconstruct as often as you like: the jobs queue here while you capture."
+        idle = "Nothing is running. Press Reconstruct at any time: jobs queue here while you capture."
         self._hint.setText(f"and {hidden:,} more" if hidden > 0 else "" if jobs else idle)
         first = next((job for job in jobs if job.running), jobs[0] if jobs else None)
         self.brief.show_job(first, f" (+{len(jobs) - 1:,} more)" if len(jobs) > 1 else "")

@@ -38,7 +38,7 @@ class Notice(QFrame):
 
 
 class Notices(QWidget):
-    """One message a topic. One that was dismissed stays away until its topic is cleared or its text changes."""
+    """One message a topic. A dismissed one stays away until its topic is cleared or its text changes."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -115,5 +115,6 @@ class RecipePanel(QWidget):
             elif isinstance(field, QDoubleSpinBox):
                 values[name] = field.value() if field.decimals() else round(field.value())
         self.detail.setEnabled("detail" in method.settings)
-        self.recipe = Recipe(**values | {"method": method.name, "iterations": values["iterations"] or None})
+        values["iterations"] = values["iterations"] or None
+        self.recipe = Recipe(method=method.name, **values)
         self.changed.emit()

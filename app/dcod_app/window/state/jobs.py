@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
@@ -19,13 +19,14 @@ _TRUSTED_AFTER_S = 1.0  # until then a job's own pace says less than the estimat
 @dataclass(eq=False)
 class Job:
     title: str
-    number: int | None = None  # the capture that it reconstructs
+    number: int | None = None  # the capture that it works on
     holds_rig: bool = False  # nothing else may use the rig meanwhile
     expected_s: float | None = None
     task: Task | None = None
     running: bool = False
     done: float = 0.0
     step: str = ""
+    afterwards: list[Callable[[], None]] = field(default_factory=list)  # commands that wait for its end
     _first_report: tuple[float, float] | None = None  # a resumed job does not start from nothing
 
     @property
@@ -76,6 +77,8 @@ class Jobs(QObject):
         def ended(answer: T) -> None:
             self._remove(job)
             done(answer)
+            for command in job.afterwards:
+                command()
 
         def broke(error: Exception) -> None:
             self._remove(job)

@@ -87,6 +87,11 @@ class Library(QObject):
         self.deletions.append(numbers)
         self.reset.emit()
 
+    def take_last_deletion(self) -> list[int]:
+        numbers = self.deletions.pop()
+        self.reset.emit()
+        return numbers
+
     def add_result(self, number: int, path: Path) -> None:
         self.results.setdefault(number, []).append(path)
         self.changed.emit(number)
@@ -110,8 +115,8 @@ class Library(QObject):
         return list(samples.values())
 
     def series_of(self, numbers: Sequence[int], shared: Literal["time", "position"]) -> list[Capture]:
-        """These captures; or for a lone one, all of its sequence at the same time point or position."""
-        place = self.captures[numbers[0]].sequence if len(numbers) == 1 else None
+        """These captures; or if they show one sample, all of its sequence at that time or position."""
+        place = self.captures[numbers[0]].sequence if len(self.samples_of(numbers)) == 1 else None
         if place is None:
             return [self.captures[number] for number in numbers]
         return [

@@ -129,7 +129,7 @@ class Scene(QObject):
         self.focus_changed.emit()
 
     def set_result(self, result: Reconstruction | None, *, final: bool = True) -> None:
-        """The slider goes to the result's plane, unless the operator is refocusing a running job's preview."""
+        """The slider goes to the result's plane, though not with each later preview of a running job."""
         follows = final or self.result is None or self.result_is_final
         self.result, self.result_is_final = result, final
         if result and follows:

@@ -48,9 +48,15 @@ class LinkedViews(QWidget):
             self._panes.append(holder(column(header, view, spacing=3)))
             layout.addWidget(self._panes[-1], stretch=1)
             view.canvas.box.sigRangeChangedManually.connect(partial(self._follow, index))
+            actions.reset_levels.triggered.connect(view.release_levels)
             view.canvas.double_clicked.connect(self.double_clicked)
             self._enlarge[index].triggered.connect(partial(self._show_alone, index))
         self.setLayout(layout)
+        actions.fit.triggered.connect(self.fit)
+        actions.zoom_in.triggered.connect(lambda: self.zoom(1.5))
+        actions.zoom_out.triggered.connect(lambda: self.zoom(1 / 1.5))
+        for direction, action in actions.pans.items():
+            action.triggered.connect(partial(self.pan, direction))
         self.setFocusProxy(self.hologram.canvas)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
@@ -84,6 +90,10 @@ class LinkedViews(QWidget):
         index = next(index for index, view in enumerate(self.all) if view.isVisibleTo(self))
         self.all[index].canvas.box.scaleBy((1 / factor, 1 / factor))
         self._follow(index)
+
+    def pan(self, direction: tuple[int, int], *_: object) -> None:
+        rect = self.visible_rect
+        self.look_at(rect.translated(direction[0] * rect.width() / 8, direction[1] * rect.height() / 8))
 
     def look_at(self, rect: QRectF) -> None:
         if not rect.isEmpty():

@@ -139,6 +139,6 @@ def correct(
 def _check_size(background: tuple[int, ...], hologram: tuple[int, ...], name: str) -> None:
     if tuple(background) != tuple(hologram):
         raise InputError(
-            f"The background has {background[1]}×{background[0]} pixels, but {name} has {hologram[1]}×{hologram[0]}: "
-            "choose a background from the same camera mode, or none."
+            f"The background has {background[1]}×{background[0]} pixels, but {name} has "
+            f"{hologram[1]}×{hologram[0]}: choose a background from the same camera mode, or none."
         )

@@ -92,11 +92,11 @@ class Lane(QThread):
             self.start()
         return task
 
-    def forget(self, topic: str) -> None:
-        """Drop the waiting and the running tasks of a topic."""
+    def forget(self, topic: str | None = None) -> None:
+        """Drop the waiting and the running tasks of a topic, or all of them."""
         with self._change:
             for order in (*self._orders, self._current):
-                if order and order.topic == topic:
+                if order and topic in (None, order.topic):
                     order.task.drop()
 
     @property
