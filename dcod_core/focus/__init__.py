@@ -1,12 +1,16 @@
-"""Autofocus."""
+"""Autofocus: the distance from sample to sensor, from one hologram."""
 
+import math
 from collections.abc import Callable
 
-import numpy as np
-
-from dcod_core.errors import DcodError
+from dcod_core.errors import DcodError, InputError
+from dcod_core.focus.patches import patches
+from dcod_core.focus.search import Peak, Search
 from dcod_core.hologram import Hologram
-from dcod_core.propagation import fft2
+
+_LEAST_EVIDENCE = 6.0  # noise, shading, speckle and pictures that are no holograms stay below this
+_AGREEMENT = 0.08  # between patches of one sample, which may be tilted
+_RANGE_SLACK = 0.02  # a focus this little outside the range is taken to be at its end
 
 
 class NoFocusError(DcodError):
@@ -23,20 +27,66 @@ def find_focus(
     *,
     cancelled: Callable[[], bool] = lambda: False,
 ) -> float:
-    """The distance from sample to sensor."""
-    optics, patch = hologram.optics, hologram.intensity[:512, :512]
-    if cancelled():
-        raise FocusCancelled("The search for the focus was stopped.")
-    if patch.std() == 0:
-        raise NoFocusError("No focus was found.")
-    power = np.log(np.abs(fft2(patch - patch.mean())) + 1e-9)
-    wavelength = optics.wavelength_um / optics.medium_index
-    fy, fx = (np.fft.fftfreq(n, optics.pixel_um) for n in patch.shape)
-    lag = 1 / wavelength - np.sqrt(np.maximum(wavelength**-2 - fy[:, None] ** 2 - fx**2, 0))
-    bins = np.rint(lag / lag.max() * 2047).astype(int).ravel()
-    count = np.bincount(bins)
-    radial = np.bincount(bins, power.ravel()) / np.maximum(count, 1)
-    ripple = (radial - np.convolve(np.pad(radial, 20, "edge"), np.ones(41) / 41, "valid")) * (count > 0)
-    peak = 400 + np.abs(np.fft.rfft(ripple, 16384))[400:].argmax()
-    found = float(peak / 16384 * 2047 / lag.max() / 2)
-    return found if optics.source_distance_um is None else found / (1 + found / optics.source_distance_um)
+    """The distance from sample to sensor in µm. Any distance that the hologram already has is ignored.
+
+    `cancelled` is asked every few milliseconds.
+    """
+    nearest_um, furthest_um = _checked(range_um)
+
+    def check_cancelled() -> None:
+        if cancelled():
+            raise FocusCancelled("The search for the focus was stopped.")
+
+    # Even a range needs the whole search: only that tells a focus from the echo of one outside it.
+    found: list[tuple[Peak, Search]] = []
+    for patch in patches(hologram.intensity):
+        check_cancelled()
+        if patch.intensity.min() < patch.intensity.max():
+            search = Search(patch, hologram.optics, check_cancelled)
+            found += [(peak, search) for peak in search.peaks() if peak.evidence >= _LEAST_EVIDENCE]
+    if not found:
+        raise NoFocusError(
+            "No focus was found: the hologram shows no clear fringes of a sample. "
+            "Check the sample, the light and the exposure, or give the distance."
+        )
+
+    def support(candidate: tuple[Peak, Search]) -> tuple[float, float]:
+        """The evidence of all patches that agree, then the candidate's own."""
+        agreeing = {candidate[1]: candidate[0].evidence}
+        for peak, search in found:
+            if search is not candidate[1] and _apart(peak, candidate[0]) < _AGREEMENT:
+                agreeing[search] = max(agreeing.get(search, 0), peak.evidence)
+        return round(math.fsum(agreeing.values()), 6), candidate[0].evidence
+
+    found.sort(key=support, reverse=True)
+    strongest = found[0][0]
+    for peak, search in found:
+        if 0.9 * nearest_um <= peak.distance_um <= 1.1 * furthest_um and _stands_beside(peak, strongest):
+            distance_um = search.refined_um(peak.distance_um)
+            if (1 - _RANGE_SLACK) * nearest_um <= distance_um <= (1 + _RANGE_SLACK) * furthest_um:
+                return min(max(distance_um, nearest_um), furthest_um)
+    raise NoFocusError(
+        f"No focus was found between {nearest_um:g} and {furthest_um:g} µm, though there is one "
+        f"near {float(f'{strongest.distance_um:.2g}'):g} µm. Widen the range, or leave it out."
+    )
+
+
+def _checked(range_um: tuple[float, float] | None) -> tuple[float, float]:
+    nearest_um, furthest_um = range_um or (0.0, math.inf)
+    if not 0 <= nearest_um < furthest_um:
+        raise InputError(
+            f"A range to search from {nearest_um:g} to {furthest_um:g} µm is impossible: "
+            "give the nearest distance first, then a larger one."
+        )
+    return nearest_um, furthest_um
+
+
+def _apart(one: Peak, other: Peak) -> float:
+    return abs(math.log(one.distance_um / other.distance_um))
+
+
+def _stands_beside(peak: Peak, strongest: Peak) -> bool:
+    """Whether a peak is a plane of its own, and not a side lobe or an echo of the strongest."""
+    if peak.evidence >= 0.7 * strongest.evidence:
+        return True
+    return _apart(peak, strongest) > 0.25 and peak.from_coherence >= _LEAST_EVIDENCE

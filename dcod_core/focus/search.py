@@ -1,0 +1,109 @@
+"""The search for planes of focus in one patch."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from dcod_core.focus.patches import Patch
+from dcod_core.focus.spectrum import Spectrum, highest_frequency
+from dcod_core.optics import DISTANCE_RANGE_UM, Optics
+
+_LEAST_DEPTH = 10.0  # any nearer, and the hologram is a shadow with no fringes
+_LEAST_BINNED_DEPTH = 100.0  # nearer samples are left to the patches at full resolution
+_LEAST_ZONES = 5.5  # radii of the first Fresnel zone across the patch
+
+_LAST_RING = 24
+_SCAN_STEP = 0.022  # half the width of a peak of coherence
+_FINE_STEP = 0.004
+_COHERENCE_WEIGHT = 10.0
+
+
+class Peak(NamedTuple):
+    distance_um: float
+    evidence: float  # from both signs of focus
+    from_coherence: float  # the part that comes from sharp edges, which have no echo at twice the distance
+
+
+class Search:
+    def __init__(self, patch: Patch, optics: Optics, check_cancelled: Callable[[], None]) -> None:
+        self._spectrum = Spectrum(patch.intensity)
+        self._optics, self._binning, self._check_cancelled = optics, patch.binning, check_cancelled
+        self._um_per_depth = (
+            (optics.pixel_um * patch.binning) ** 2 * optics.medium_index / optics.wavelength_um
+        )
+
+    def peaks(self) -> list[Peak]:
+        """Every distance at which the evidence has a maximum."""
+        side = self._spectrum.side
+        least = _LEAST_DEPTH if self._binning == 1 else _LEAST_BINNED_DEPTH
+        least = max(least, self._depth(1.2 * DISTANCE_RANGE_UM[0]))
+        most = min((side / _LEAST_ZONES) ** 2, self._depth(DISTANCE_RANGE_UM[1] / 1.2))
+        if most < 2 * least:
+            return []
+        scanned = [least]
+        while scanned[-1] < most:
+            scanned.append(scanned[-1] + max(2, _SCAN_STEP * scanned[-1]))
+        coherence = np.log([self._coherence(depth, _LAST_RING, depth) for depth in scanned])
+        around = np.lib.stride_tricks.sliding_window_view(np.pad(coherence, 20, mode="edge"), 41)
+        rise = coherence - np.median(around, axis=1)
+        # Far away, the patch holds few neighbourhoods, and chance alone moves their mean.
+        rise *= _COHERENCE_WEIGHT * np.minimum(0.05 * side / np.sqrt(scanned), 1)
+
+        depths = np.exp(np.arange(math.log(least), math.log(most), _FINE_STEP))
+        rings = self._spectrum.ring_evidence(depths, np.array([self._sines(depth) for depth in depths]))
+        from_coherence = _smoothed(np.interp(depths, scanned, rise), 1.5)
+        evidence = _smoothed(rings, 4.5) + from_coherence
+        tops = 1 + np.flatnonzero((evidence[1:-1] > evidence[:-2]) & (evidence[1:-1] >= evidence[2:]))
+        return [
+            Peak(self._distance_um(depths[i]), float(evidence[i]), float(from_coherence[i])) for i in tops
+        ]
+
+    def refined_um(self, distance_um: float) -> float:
+        """The nearest top of the coherence, found again with ever finer detail."""
+        depth, used = self._depth(distance_um), 0.0
+        for last_ring in (_LAST_RING, 4 * _LAST_RING, 16 * _LAST_RING):
+            # Finer fringes than these fall outside the patch.
+            ring = min(last_ring, (0.6 * self._spectrum.side) ** 2 / depth) if used else last_ring
+            highest = highest_frequency(depth, self._sines(depth), ring)
+            if highest < 1.2 * used:
+                break
+            used = highest
+            depth = self._climb(depth, ring, step=min(0.4 / highest**2, 0.02 * depth))
+        return self._distance_um(depth)
+
+    def _climb(self, start: float, last_ring: float, step: float) -> float:
+        """The start itself, if no top lies within a few steps."""
+        heights = {n: self._coherence(start + n * step, last_ring, start) for n in (-1, 0, 1)}
+        for _ in range(4):
+            best = max(heights, key=lambda n: heights[n])
+            if best - 1 in heights and best + 1 in heights:
+                before, top, after = (heights[best + n] for n in (-1, 0, 1))
+                return start + step * (best + 0.5 * (after - before) / (2 * top - before - after + 1e-12))
+            further = best + (1 if best > 0 else -1)
+            heights[further] = self._coherence(start + further * step, last_ring, start)
+        return start
+
+    def _coherence(self, depth: float, last_ring: float, band_depth: float) -> float:
+        self._check_cancelled()
+        return self._spectrum.coherence(depth, self._sines(depth), last_ring, band_depth)
+
+    def _depth(self, distance_um: float) -> float:
+        return distance_um * self._optics.refocused(distance_um).magnification / self._um_per_depth
+
+    def _distance_um(self, depth: float) -> float:
+        """The inverse of `_depth`."""
+        as_plane_wave_um = float(depth) * self._um_per_depth
+        curvature = as_plane_wave_um / (self._optics.source_distance_um or math.inf)
+        return 2 * as_plane_wave_um / (1 + math.sqrt(1 + 4 * curvature))
+
+    def _sines(self, depth: float) -> float:
+        distance_um = min(max(self._distance_um(depth), DISTANCE_RANGE_UM[0]), DISTANCE_RANGE_UM[1])
+        wave = self._optics.refocused(distance_um).plane_wave
+        return wave.wavelength_um / (wave.pixel_um * self._binning)
+
+
+def _smoothed(curve: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(curve[None], (0, 1), sigma, borderType=cv2.BORDER_REPLICATE)[0]
