@@ -148,7 +148,7 @@ def remote_profile(address: str, token: str) -> Profile:
             raise ValueError(address)
         port = DEFAULT_PORT if url.port is None else url.port
         camera = msgspec.convert({"host": url.hostname, "port": port, "token": token.strip()}, RemoteSettings)
-    except ValueError as error:
+    except (ValueError, msgspec.ValidationError) as error:
         if "$.token" in str(error):
             raise InputError("That is not a token: copy the one that `dcod serve` prints.") from error
         raise InputError(f"{address!r} is not an address like raspberrypi.local:{DEFAULT_PORT}.") from error

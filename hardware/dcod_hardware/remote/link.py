@@ -59,9 +59,7 @@ class Link:
                 f"The server at {self._name} does not answer: check its power and network, that dcod serve "
                 "runs there, and that its --host lets other computers in."
             ) from error
-        except ValueError as error:
-            if isinstance(error, LimitError):
-                raise
+        except messages.MalformedError as error:
             raise DeviceError(f"The answer from {self._name} cannot be read ({error}).") from error
 
     def close(self) -> None:
@@ -135,7 +133,7 @@ class Link:
             if response.status != 409:
                 response.raise_for_status()
             if not 0 < (response.content_length or 0) <= messages.MAX_REPLY_BYTES:
-                raise ValueError("it is empty or too large")
+                raise messages.MalformedError("it is empty or too large")
             content = await response.read()
         if response.status == 409:
             refusal = messages.decode(content, Refusal)

@@ -26,12 +26,19 @@ _Side = Annotated[int, Meta(ge=1, le=65535)]
 T = TypeVar("T")
 
 
+class MalformedError(ValueError):
+    """The bytes are not the message that was expected."""
+
+
 def encode(message: object) -> bytes:
     return msgspec.msgpack.encode(message, enc_hook=float)
 
 
 def decode(content: bytes | bytearray, kind: type[T]) -> T:
-    return msgspec.msgpack.decode(content, type=kind, dec_hook=lambda _, number: Length(number))
+    try:
+        return msgspec.msgpack.decode(content, type=kind, dec_hook=lambda _, number: Length(number))
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise MalformedError(str(error)) from error
 
 
 class Message(Struct, frozen=True, forbid_unknown_fields=True):

@@ -8,7 +8,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
@@ -131,7 +130,7 @@ def _handler(host: Host, action: Callable[[str, bytes], Awaitable[object]]) -> H
             return web.Response(body=encode(await action(client, body)))
         except DcodError as error:
             return web.Response(status=409, body=encode(_refusal(error)))
-        except msgspec.DecodeError as error:
+        except messages.MalformedError as error:
             raise web.HTTPBadRequest(text=str(error)) from error
 
     return handle
