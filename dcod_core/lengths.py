@@ -47,6 +47,10 @@ def parse_length_um(text: str, name: str) -> float:
     return float(Decimal(number.replace(",", ".")).scaleb(_POWERS[unit]))
 
 
+def is_unit(word: str) -> bool:
+    return word.casefold() in _POWERS
+
+
 def format_length(length_um: float, digits: int = 4) -> str:
     """The length in the unit that suits its size, as `parse_length_um` reads it."""
     size = abs(length_um)

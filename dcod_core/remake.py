@@ -40,10 +40,10 @@ def remake(
         if source.capture is None:
             raise InputError("This result was made from an array and not a file, so it cannot be made again.")
         frame = _find(source.capture, _frame, folders)
-        background = source.background and _find(source.background, _frame, folders)
+        background = _find(source.background, _frame, folders) if source.background else None
         optics = old.optics.refocused(distance_um)
         holograms.append(prepare(frame, optics, background=background, region=source.region))
-    start = old.started_from and _find(old.started_from, _result, folders)
+    start = _find(old.started_from, _result, folders) if old.started_from else None
 
     run = Run(holograms, old.recipe, start=start, first=old.first)
     for _ in run:

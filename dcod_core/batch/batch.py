@@ -12,7 +12,7 @@ from dcod_core.batch.jobs import Job, holograms_in, jobs_of_experiment, jobs_of_
 from dcod_core.batch.tasks import Task, follows
 from dcod_core.errors import DcodError, InputError
 from dcod_core.files import atomic
-from dcod_core.files.experiment import Experiment, is_experiment
+from dcod_core.files.experiment import MARKER, Experiment, is_experiment
 from dcod_core.files.images import open_images
 from dcod_core.files.results import RESULT_SUFFIX, checkpoint_path, is_made_from, read_result, write_result
 from dcod_core.files.sources import Loader, Reading
@@ -109,6 +109,8 @@ class Batch:
     def prepare_folder(self) -> None:
         if self.out:
             atomic.make_folder(self.out)
+        elif self.experiment:
+            atomic.check_writable(self.experiment.folder / MARKER, overwrite=True)
 
     def result_path(self, job: Job) -> Path | None:
         """None where the experiment chooses the name."""

@@ -29,6 +29,7 @@ class ExistsError(StorageError):
 
     def __init__(self, path: Path) -> None:
         super().__init__(f"{path} already exists: choose another name, or ask to overwrite it.")
+        self.path = path
 
 
 @contextmanager

@@ -115,7 +115,7 @@ class Experiment:
     def background_path(self, capture: Capture) -> Path | None:
         """The background that suits the capture. One taken with other camera settings never does."""
         background = choose_background(capture, self.backgrounds())
-        return background and self._image_path(_BACKGROUNDS, background.number)
+        return self._image_path(_BACKGROUNDS, background.number) if background else None
 
     def background_for(self, frame: Frame, optics: Optics) -> Frame | None:
         """The background that suits a live frame, or one that came from `frame`."""

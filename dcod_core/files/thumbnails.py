@@ -25,7 +25,7 @@ def thumbnail(frame: Frame) -> NDArray[np.uint8]:
     low, top = np.percentile(small, [0.5, 99.5])
     if top <= low:
         return np.full(small.shape, 128, np.uint8)
-    return np.interp(small, [low, top], [0, 255]).astype(np.uint8)
+    return np.asarray(np.interp(small, [low, top], [0, 255]), np.uint8)
 
 
 def cached(path: Path, frame: Callable[[], Frame]) -> NDArray[np.uint8]:

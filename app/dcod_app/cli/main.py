@@ -2,6 +2,9 @@
 
 import argparse
 import gc
+import io
+import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -32,39 +35,67 @@ class Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is not None:
         return _run(list(argv))
-    # Importing torch makes a million objects that all live until the end. Searching them for garbage,
-    # during the import and again on exit, would take a good part of a short command.
-    gc.set_threshold(50_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe's encoding may lack µ, or a file's script
     try:
         return _run(sys.argv[1:])
     finally:
-        gc.freeze()
+        gc.freeze()  # on exit, Python would spend half a second searching torch's modules for garbage
 
 
 def _run(words: list[str]) -> int:
     try:
-        from dcod_core.errors import DcodError
-
-        try:
-            if words and words[0] in VERBS:
-                _run_verb(words[0], words[1:])
-                return 0
-            return _open_window(words)
-        except DcodError as error:
-            print(f"dcod: {error}", file=sys.stderr)
-        except MemoryError:
-            print("dcod: There is not enough memory: close other programs, or use a region.", file=sys.stderr)
-        return FAILED
+        return _run_verb(words[0], words[1:]) if words and words[0] in VERBS else _open_window(words)
     except KeyboardInterrupt:
-        print("dcod: Stopped.", file=sys.stderr)
-        return INTERRUPTED
+        return _report("Stopped.", INTERRUPTED)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    except MemoryError:
+        return _report("There is not enough memory: close other programs, or use a region.")
+    except ModuleNotFoundError as error:
+        return _report(f"This needs {error.name}, which is not installed: pip install dcod brings it.")
+    except Exception as error:
+        from dcod_core.errors import DcodError  # not at the top, since --help has no need of numpy
+
+        if isinstance(error, DcodError):
+            return _report(str(error))
+        raise
 
 
-def _run_verb(name: str, words: list[str]) -> None:
+def _report(message: str, code: int = FAILED) -> int:
+    print(f"dcod: {message}", file=sys.stderr)
+    return code
+
+
+def _run_verb(name: str, words: list[str]) -> int:
+    from dcod_core.files.atomic import ExistsError
+
     verb = import_module(f"dcod_app.cli.{name}")
     parser = Parser(prog=f"dcod {name}", description=verb.__doc__)
     verb.add_arguments(parser)
-    verb.run(parser.parse_args(words))
+    arguments = parser.parse_args(_with_units_joined(words))
+    try:
+        verb.run(arguments)
+    except ExistsError as error:
+        if not hasattr(arguments, "overwrite"):
+            raise
+        return _report(f"{error.path} already exists: choose another name, or add --overwrite.")
+    sys.stdout.flush()
+    return 0
+
+
+def _with_units_joined(words: list[str]) -> list[str]:
+    """The shell splits `--wavelength 532 nm` in three."""
+    from dcod_core.lengths import is_unit
+
+    joined: list[str] = []
+    for word in words:
+        if joined and is_unit(word) and re.fullmatch(r"(--[a-z-]+=)?-?[0-9.,]*[0-9]", joined[-1]):
+            joined[-1] += f" {word}"
+        else:
+            joined.append(word)
+    return joined
 
 
 def _open_window(words: list[str]) -> int:

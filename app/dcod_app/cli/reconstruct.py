@@ -1,6 +1,7 @@
 """Turn a hologram, or several heights of one sample, into amplitude and phase."""
 
 import argparse
+import gc
 from pathlib import Path
 
 from dcod_app.cli import inputs, settings
@@ -9,6 +10,7 @@ from dcod_core.engine import Run
 from dcod_core.files.results import check_destination, checkpoint_path, read_result, write_result
 from dcod_core.lengths import format_length
 from dcod_core.methods import method_named
+from dcod_core.methods.base import Step
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
     if checkpoint:
         _announce_long_run(reconstruction, checkpoint)
     with progress_bar(recipe.method) as show:
+        show(_first_step(reconstruction).done)
         for step in reconstruction:
             show(step.done)
     result = write_result(reconstruction.result(), out, overwrite=arguments.overwrite)
@@ -43,6 +46,16 @@ def run(arguments: argparse.Namespace) -> None:
         say(f"Found the focus at {', '.join(map(format_length, result.distances_um))}.")
     for warning in result.warnings:
         say(f"Warning: {warning}")
+
+
+def _first_step(reconstruction: Run) -> Step:
+    """It imports torch, whose many objects all live to the end: searching them for garbage is wasted time."""
+    gc.disable()
+    try:
+        return next(reconstruction)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _announce_long_run(reconstruction: Run, checkpoint: Path) -> None:

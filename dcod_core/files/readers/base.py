@@ -45,7 +45,7 @@ def explaining_damage(path: Path) -> Iterator[None]:
     """Decoders raise almost any exception on a damaged file, so all are turned into one message."""
     try:
         yield
-    except DcodError:
+    except (DcodError, ImportError):
         raise
     except FileNotFoundError as error:
         raise InputError(f"There is no file {path}: check its name and folder.") from error

@@ -15,14 +15,15 @@ def read(path: Path, resources: ExitStack) -> Pages:
     import rawpy
 
     raw = resources.enter_context(rawpy.RawPy())
-    raw.open_file(str(path))
+    with path.open("rb") as file:
+        raw.open_buffer(file)
 
     def frame(_: int) -> Frame:
         counts = raw.raw_image_visible.copy()  # the view dies with the file
         bayer = None
         if counts.ndim == 2 and raw.num_colors > 1:
             bayer = "".join(chr(raw.color_desc[colour]) for colour in raw.raw_colors_visible[:2, :2].flat)
-            if bayer not in get_args(BayerOrder) or np.shape(raw.raw_pattern) != (2, 2):
+            if bayer not in get_args(BayerOrder) or np.asarray(raw.raw_pattern).shape != (2, 2):
                 raise InputError(f"{path} is from a sensor whose colour filter is not a Bayer pattern.")
         return Frame(
             counts=counts,

@@ -1,10 +1,13 @@
 """PNG, BMP and JPEG. An EXIF rotation is not applied: the pixels stay as they lay on the sensor."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from PIL.BmpImagePlugin import BmpImageFile
+from PIL.Image import Image
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
@@ -12,7 +15,11 @@ from dcod_core.files.readers import pi_jpeg
 from dcod_core.files.readers.base import Pages
 from dcod_core.frame import Frame
 
-_BY_FIRST_BYTE = {b"\x89": PngImageFile, b"B": BmpImageFile, b"\xff": JpegImageFile}
+_BY_FIRST_BYTE: dict[bytes, Callable[[BinaryIO], Image]] = {
+    b"\x89": PngImageFile,
+    b"B": BmpImageFile,
+    b"\xff": JpegImageFile,
+}
 
 
 def read(path: Path, resources: ExitStack) -> Pages:

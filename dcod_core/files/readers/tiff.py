@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from dcod_core.errors import InputError
 from dcod_core.files.frames import FramesRecord
 from dcod_core.files.ome import decode_record, parse_ome, stored_records
 from dcod_core.files.readers import dng
-from dcod_core.files.readers.base import Pages, check_size, cut_off
+from dcod_core.files.readers.base import Pages, cut_off
 from dcod_core.files.stated import StatedOptics
 from dcod_core.frame import Frame
 from dcod_core.lengths import parse_length_um
@@ -41,32 +42,8 @@ def read(path: Path, resources: ExitStack) -> Pages:
         raise InputError(
             f"{path} is a finished result, not a hologram: choose the capture that it came from."
         )
-
-    series = max(tiff.series, key=lambda series: series.keyframe.imagelength * series.keyframe.imagewidth)
-    key = series.keyframe
+    key, count, counts = _find_pages(tiff, path)
     shape = (key.imagelength, key.imagewidth)
-    alike = [other for other in tiff.series if other.keyframe.shape == key.shape]
-    starts = np.cumsum([0] + [other.size // max(other.keyframe.size, 1) for other in alike])
-    count = found = int(starts[-1])
-    # ImageJ's pages follow one another, and in a stack over 4 GB only the first is described.
-    in_a_row = tiff.is_imagej and key.is_final and (series.is_truncated or _claimed_by_imagej(tiff) > found)
-    if in_a_row:
-        count = max(found, _claimed_by_imagej(tiff))
-    elif _breaks_off(tiff):
-        if found == 1:
-            raise cut_off(path)
-        count += 1  # the whole pages can be rescued, and the one after them reports the loss
-    check_size(path, shape, count)
-
-    def counts(page: int) -> NDArray[Any]:
-        if in_a_row or series.is_truncated:
-            return _as_counts(_read_in_a_row(key, page, path), key)
-        which = int(np.searchsorted(starts, page, side="right")) - 1
-        stored = alike[which][page - int(starts[which])] if page < found else None
-        if stored is None:
-            raise cut_off(path)
-        check_whole(stored, path)
-        return _as_counts(stored.asarray(maxworkers=1), key)
 
     if "frames" in records:
         record = decode_record(records["frames"], FramesRecord, path)
@@ -76,7 +53,7 @@ def read(path: Path, resources: ExitStack) -> Pages:
             frame=lambda page: Frame(counts=counts(page), **structs.asdict(record.pages[page])),
             optics=StatedOptics.of(record.optics),
             are_heights=bool(record.distances_um),
-            distances_um=record.distances_um,
+            distances_um=record.distances_um if len(record.distances_um) == count else (),
         )
     optics = _ome_optics(ome) if ome is not None else StatedOptics(pixel_um=_tagged_pixel_um(tiff, key))
     return Pages(
@@ -85,12 +62,50 @@ def read(path: Path, resources: ExitStack) -> Pages:
         frame=lambda page: Frame(counts=counts(page), pixel_um=optics.pixel_um),
         optics=optics,
         # ImageJ calls the pages of any plain stack slices, so only OME's Z means heights.
-        are_heights=ome is not None and series.axes.rstrip("S") == "ZYX" and len(alike) == 1,
+        are_heights=count > 1
+        and ome is not None
+        and ome.find(f".//{{*}}Pixels[@SizeZ='{count}']") is not None,
     )
 
 
-def _claimed_by_imagej(tiff: tifffile.TiffFile) -> int:
-    return int((tiff.imagej_metadata or {}).get("images", 1))
+def _find_pages(
+    tiff: tifffile.TiffFile, path: Path
+) -> tuple[tifffile.TiffPage, int, Callable[[int], NDArray[Any]]]:
+    """The first full-sized page, how many there are, and what reads one.
+
+    The pages are counted in the file itself: a page split from a stack often keeps the stack's description.
+    """
+
+    def stored(number: int) -> tifffile.TiffPage:
+        return tiff.pages[number].aspage()
+
+    numbers: Sequence[int] = range(len(tiff.pages))
+    if len({stored(number).shape for number in (*numbers[:2], numbers[-1])}) > 1:  # there are thumbnails
+        shapes = [stored(number).shape for number in numbers]
+        largest = max(shapes, key=math.prod)
+        numbers = [number for number in numbers if shapes[number] == largest]
+    key, is_cut = stored(numbers[0]), _breaks_off(tiff)
+
+    # In a stack over 4 GB, ImageJ describes only the first page, and the others follow it.
+    if len(tiff.pages) == 1 and key.is_final and key.dataoffsets[0] + 2 * key.nbytes <= tiff.filehandle.size:
+        claimed = tiff.series[0].size // key.size if tiff.series[0].is_truncated else 1
+        claimed = int((tiff.imagej_metadata or {}).get("images", claimed))
+        if claimed > 1:
+            return key, claimed, lambda page: _as_counts(_read_in_a_row(key, page, path), key)
+    if is_cut and len(numbers) == 1:
+        raise cut_off(path)
+
+    def counts(page: int) -> NDArray[Any]:
+        if page == len(numbers):
+            raise cut_off(path)
+        chosen = stored(numbers[page])
+        if chosen.shape != key.shape:
+            raise InputError(f"Page {page + 1:,} of {path} is not of the same size as the others.")
+        check_whole(chosen, path)
+        return _as_counts(chosen.asarray(maxworkers=1), chosen)
+
+    # The whole pages of a cut-off stack can be rescued, and the one after them reports the loss.
+    return key, len(numbers) + is_cut, counts
 
 
 def _breaks_off(tiff: tifffile.TiffFile) -> bool:
@@ -111,6 +126,8 @@ def _read_in_a_row(key: tifffile.TiffPage, page: int, path: Path) -> NDArray[Any
 
 def _as_counts(plane: NDArray[Any], key: tifffile.TiffPage) -> NDArray[Any]:
     tiff = key.parent
+    if key.imagedepth > 1:
+        raise InputError(f"{tiff.filehandle.path} keeps a volume in one page: save it as a stack of pages.")
     if key.axes == "SYX":
         plane = np.moveaxis(plane, 0, -1)
     if key.photometric == tifffile.PHOTOMETRIC.MINISWHITE and not tiff.is_imagej and plane.dtype.kind == "u":

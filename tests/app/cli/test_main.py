@@ -46,3 +46,19 @@ def test_a_refusal_imports_nothing_heavy(tmp_path):
     packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports}
     assert "numpy" in packages
     assert not packages & {"torch", "scipy", "PySide6", "matplotlib", "h5py", "distributed"}
+
+
+def test_a_package_that_a_server_lacks_is_named(monkeypatch, capsys):
+    monkeypatch.setattr("dcod_app.cli.main.import_module", lambda _: __import__("left_out"))
+    assert main(["reconstruct"]) == 1
+    assert "needs left_out, which is not installed" in capsys.readouterr().err
+
+
+def test_a_reader_that_leaves_early_causes_no_traceback():
+    script = "import sys, dcod_app.cli.remake as verb, dcod_app.cli.main as cli; sys.stdin.read()\n"
+    script += "verb.run = print; sys.exit(cli.main())"
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", script, "remake", "a.tif"], **pipes) as process:
+        process.stdout.close()
+        process.stdin.close()
+        assert process.stderr.read() == b""

@@ -1,4 +1,6 @@
+import os
 import shlex
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -47,9 +49,17 @@ def test_a_hologram_becomes_the_result_file_and_standard_output_stays_empty(dcod
     )
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_name_in_an_old_encoding_can_be_reconstructed_and_remade(dcod):
+    name = os.fsdecode("Präparat.tif".encode("latin-1"))
+    Path("a.tif").rename(name)
+    assert dcod(f"reconstruct {name} {KNOWN} --distance 150um {QUICK}")[0] == 0
+    assert dcod("remake out.ome.tif")[0] == 0
+
+
 def test_the_units_do_not_matter(dcod):
     dcod("reconstruct a.tif --wavelength 500nm --pixel 2um --distance 1mm --method backprop --out 1.tif")
-    dcod(f"reconstruct a.tif --wavelength '0,5 µm' --pixel 2000nm --distance 1000um {QUICK}")
+    dcod(f"reconstruct a.tif --wavelength '0,5 µm' --pixel 2 µm --distance=1000 um {QUICK}")
     assert are_identical(read_result("1.tif"), read_result("out.ome.tif"))
 
 
@@ -203,7 +213,7 @@ def test_bad_input_gets_one_sentence_and_no_file(dcod, tmp_path, words, cause):
 
 def test_an_existing_result_is_refused_before_the_hologram_is_read(dcod, tmp_path):
     (tmp_path / "out.ome.tif").write_text("precious")
-    assert "already exists" in dcod(f"reconstruct none.tif {KNOWN} {QUICK}")[2]
+    assert "add --overwrite" in dcod(f"reconstruct none.tif {KNOWN} {QUICK}")[2]
     assert dcod(f"reconstruct a.tif {KNOWN} --distance 150um {QUICK} --overwrite")[0] == 0
     assert read_result("out.ome.tif").optics == OPTICS
 

@@ -155,6 +155,36 @@ def test_ome_says_when_pages_are_heights(tmp_path):
         assert images.are_heights
 
 
+@pytest.mark.parametrize("name", ["time.ome.tif", "imagej.tif", "shaped.tif"])
+@pytest.mark.parametrize("kept", [[3], [2, 3]])
+def test_pages_split_from_a_stack_open_though_they_still_carry_its_description(tmp_path, name, kept):
+    pages = noise((5, 20, 30))
+    STACKS.get(name, tifffile.imwrite)(tmp_path / name, pages)
+    description = tifffile.tiffcomment(tmp_path / name)
+    with tifffile.TiffWriter(tmp_path / "part.tif") as tiff:
+        for page in kept:
+            tiff.write(pages[page], description=description, metadata=None)
+    with open_images(tmp_path / "part.tif") as images:
+        np.testing.assert_array_equal([frame.counts for frame in images], pages[kept])
+
+
+def test_one_file_of_an_ome_set_gives_its_own_pages(tmp_path):
+    plane = '<TiffData FirstT="{0}" PlaneCount="1"><UUID FileName="{0}.ome.tif">urn:{0}</UUID></TiffData>'
+    for time in range(2):
+        description = (
+            f'<OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" UUID="urn:{time}">'
+            '<Image ID="Image:0"><Pixels ID="Pixels:0" DimensionOrder="XYCZT" Type="uint16" '
+            'SizeX="53" SizeY="37" SizeC="1" SizeZ="1" SizeT="2" PhysicalSizeX="2.2">'
+            f"{plane.format(0)}{plane.format(1)}</Pixels></Image></OME>"
+        )
+        tifffile.imwrite(
+            tmp_path / f"{time}.ome.tif", noise(seed=time), description=description, metadata=None
+        )
+    with open_images(tmp_path / "1.ome.tif") as images:
+        np.testing.assert_array_equal([frame.counts for frame in images], [noise(seed=1)])
+        assert images.optics.pixel_um == 2.2
+
+
 def test_a_thumbnail_is_not_a_page(tmp_path):
     with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
         tiff.write(noise((8, 8, 3), np.uint8), subfiletype=1, metadata=None)
