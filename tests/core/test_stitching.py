@@ -53,6 +53,14 @@ def test_tiles_are_registered_and_levelled_despite_a_sloppy_stage(seed):
     assert not picture.warnings and picture.pixel_um == 1.12
 
 
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_the_stage_may_be_wrong_by_a_third_of_the_overlap(sign):
+    true_um = np.array(GRID_UM)
+    true_um[[1, 4]] += sign * np.array([16.3, 9.6]) * 1.12
+    picture = stitch([tile(seen_from(true), told) for true, told in zip(true_um, GRID_UM, strict=True)])
+    assert error_rad(picture, true_um)[0] < 0.03
+
+
 def test_tiles_that_disagree_leave_no_seam():
     slope = np.outer(np.linspace(-0.3, 0.3, SHAPE[0]), np.linspace(-1, 1, SHAPE[1]))
     picture = stitch([tile(result_of(np.ones(SHAPE), slope), centre_um) for centre_um in GRID_UM])

@@ -69,7 +69,8 @@ class _Sequence:
         self._plan, self._rig, self._stopped = plan, rig, stopped
         self._stage = rig.stage if plan.moves_stage else None
         self._id = uuid.uuid4().hex
-        self._taken = 0
+        self._taken, self._share = 0, 0.0
+        self._began_at, self._waited_s, self._this_wait_s = time.monotonic(), 0.0, 0.0
 
     def run(self) -> Iterator[Progress]:
         plan, stage = self._plan, self._stage
@@ -144,20 +145,24 @@ class _Sequence:
                 yield Progress(self._done, text, shot)
 
     def _wait(self, due_at: float, point: int) -> Iterator[Progress]:
-        rig, watched_at = self._rig, time.monotonic()
+        rig, waited_before_s = self._rig, self._waited_s
+        began_at = watched_at = time.monotonic()
         if self._plan.dark_between:
             _switch(rig, False)
         while (left_s := due_at - time.monotonic()) > 0 and not self._stopped.is_set():
             minutes, seconds = divmod(math.ceil(left_s), 60)
             wait = f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
-            yield Progress(self._done, f"Time point {point + 1} of {self._plan.time_points} in {wait}")
+            yield Progress(self._done, f"Point {point + 1} in {wait}")
             self._stopped.wait(min(_TICK_S, due_at - time.monotonic()))
+            self._this_wait_s = time.monotonic() - began_at
+            self._waited_s = waited_before_s + self._this_wait_s
             if not self._plan.dark_between:
                 self._check_light()
             # A lost stage is told at once, while the operator may still be there, not at the next point.
             if rig.stage and time.monotonic() - watched_at > _WATCH_S:
                 rig.stage.position_um()
                 watched_at = time.monotonic()
+        self._this_wait_s = 0.0
 
     def _check_light(self) -> None:
         """Whoever put a laser off must not be surprised by its coming back."""
@@ -179,7 +184,16 @@ class _Sequence:
 
     @property
     def _done(self) -> float:
-        return self._taken / self._plan.shot_count
+        """By time, not by count, since most of a time-lapse is waiting."""
+        plan, now = self._plan, time.monotonic()
+        if self._taken:
+            shot_s = (now - self._began_at - self._waited_s) / self._taken
+            point_s = shot_s * plan.place_count * plan.heights
+            points_left = (plan.shot_count - self._taken) // (plan.place_count * plan.heights)
+            waits_s = points_left * max(plan.interval_s - point_s, 0) - self._this_wait_s
+            left_s = shot_s * (plan.shot_count - self._taken) + max(waits_s, 0)
+            self._share = max(self._share, 1 - left_s / max(now - self._began_at + left_s, 1e-9))
+        return self._share
 
 
 def _switch(rig: Rig, on: bool) -> None:

@@ -89,6 +89,12 @@ def test_a_time_lapse_keeps_its_interval_and_can_rest_in_the_dark(rig):
     assert True not in lit_while_waiting and rig.light.is_on
 
 
+def test_progress_counts_the_waiting_too(rig):
+    with closing(acquire(Plan(time_points=2, interval_s=3600), rig)) as sequence:
+        waiting = next(progress for progress in sequence if " in " in progress.text)
+    assert waiting.done < 0.05 and waiting.text.startswith("Point 2 in")
+
+
 def test_late_time_points_are_reported_and_none_is_dropped(rig):
     warnings, frames = [], []
     for progress in acquire(Plan(time_points=20, interval_s=1e-4), rig):

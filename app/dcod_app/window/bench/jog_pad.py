@@ -4,7 +4,15 @@ from functools import partial
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QComboBox, QGridLayout, QToolButton, QWidget
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QComboBox,
+    QGridLayout,
+    QPushButton,
+    QSizePolicy,
+    QToolButton,
+    QWidget,
+)
 
 from dcod_app.window.theme import icon
 from dcod_app.window.widgets import plain_label
@@ -25,8 +33,18 @@ _ARROWS = (
 )
 
 
-def icon_button(drawing: str, tip: str, role: str = "text") -> QToolButton:
-    button = QToolButton()
+def icon_button(drawing: str, tip: str) -> QAbstractButton:
+    return _dressed(QToolButton(), drawing, tip)
+
+
+def _pad_button(drawing: str, tip: str, role: str = "text") -> QAbstractButton:
+    button = QPushButton()
+    button.setFixedHeight(26)
+    button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    return _dressed(button, drawing, tip, role)
+
+
+def _dressed(button: QAbstractButton, drawing: str, tip: str, role: str = "text") -> QAbstractButton:
     button.setIcon(icon(drawing, role))
     button.setIconSize(QSize(16, 16))
     button.setToolTip(tip)
@@ -40,32 +58,33 @@ class JogPad(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.buttons: dict[str, QToolButton] = {}
+        self.buttons: dict[str, QAbstractButton] = {}
         self.keys: dict[str, QAction] = {}
-        self.stop = icon_button("stop", "Stop the stage", "warning")
+        self.stop = _pad_button("stop", "Stop the stage", "warning")
         self.xy_step = _step_box(_XY_STEPS_UM, 100, "How far an arrow moves the slide sideways")
         self.z_step = _step_box(_Z_STEPS_UM, 10, "How far an arrow lifts or lowers the slide")
         self._tips: dict[str, str] = {}
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setSpacing(2)
-        centre = Qt.AlignmentFlag.AlignCenter
         for name, drawing, key, tip, direction, cell in _ARROWS:
             self._tips[name] = f"{tip} ({key})"
-            button = self.buttons[name] = icon_button(drawing, self._tips[name])
+            button = self.buttons[name] = _pad_button(drawing, self._tips[name])
             button.clicked.connect(partial(self._jog, direction, False))
-            grid.addWidget(button, *cell, centre)
+            grid.addWidget(button, *cell)
             action = self.keys[name] = QAction(tip, self)
             action.setShortcut(QKeySequence(key))
             action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
             action.triggered.connect(partial(self._jog, direction, True))
             button.addAction(action)
         self.stop.addActions(list(self.keys.values()))
-        grid.addWidget(self.stop, 1, 1, centre)
-        grid.addWidget(plain_label("z", style="hint"), 1, 4, centre)
+        grid.addWidget(self.stop, 1, 1)
+        grid.addWidget(plain_label("z", style="hint"), 1, 4, Qt.AlignmentFlag.AlignCenter)
         grid.addWidget(self.xy_step, 3, 0, 1, 3)
         grid.addWidget(self.z_step, 3, 4)
-        grid.setColumnStretch(3, 1)
+        grid.setColumnMinimumWidth(3, 8)
+        for column in range(3):
+            grid.setColumnStretch(column, 1)
 
     def allow(self, *, moves: bool, z_locked: bool) -> None:
         """Stop is never disabled."""

@@ -78,6 +78,8 @@ class TimeLapsePlayer(QDialog):
 
     def _build(self) -> None:
         self.amplitude, self.phase = ImageView("amplitude"), ImageView("phase")
+        for view, other in ((self.amplitude, self.phase), (self.phase, self.amplitude)):
+            view.canvas.box.sigRangeChangedManually.connect(partial(_follow, view, other))
         self.play = icon_button("play", "Play or pause (Space)")
         self.play.setCheckable(True)
         self.play.toggled.connect(self._set_playing)
@@ -116,8 +118,9 @@ class TimeLapsePlayer(QDialog):
         self.plot.setMouseEnabled(x=False, y=True)
 
         controls = row(self.play, self.slider, self.caption, self.rate)
-        images = column(row(self.amplitude, self.phase), controls, self.problem, margin=8)
-        images.setStretch(0, 1)
+        titles = row(plain_label("Amplitude", style="heading"), plain_label("Phase", style="heading"))
+        images = column(titles, row(self.amplitude, self.phase), controls, self.problem, margin=8)
+        images.setStretch(1, 1)
         splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         splitter.addWidget(holder(images))
         curves = column(row(self.measurement, self.progress, None, self.export), self.plot, margin=8)
@@ -221,3 +224,7 @@ class TimeLapsePlayer(QDialog):
             atomic.write_bytes(Path(name), table, overwrite=True)  # the dialog has asked
         except DcodError as error:
             self._tell(error)
+
+
+def _follow(leader: ImageView, follower: ImageView, _: object) -> None:
+    follower.canvas.box.setRange(leader.canvas.box.viewRect(), padding=0)

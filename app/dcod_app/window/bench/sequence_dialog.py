@@ -20,7 +20,7 @@ from dcod_core.lengths import format_length
 from dcod_core.methods import MAX_HEIGHTS
 from dcod_core.methods.duration import duration_in_words
 from dcod_hardware.rig import Rig
-from dcod_hardware.sequences.plan import MAX_PLACES, MAX_SHOTS, OVERLAP_RANGE, Place, Plan
+from dcod_hardware.sequences.plan import MAX_INTERVAL_S, MAX_PLACES, MAX_SHOTS, OVERLAP_RANGE, Place, Plan
 
 _NO_STAGE = 'Needs a stage: add [stage] to the rig\'s profile, with driver = "manual" to move by hand.'
 _NO_Z = "Needs z limits: add z to [stage.limits] in the rig's profile."
@@ -49,7 +49,12 @@ class _Choice(QWidget):
 
 class SequenceDialog(QDialog):
     def __init__(
-        self, rig: Rig, saved_positions: Sequence[Place] = (), parent: QWidget | None = None
+        self,
+        rig: Rig,
+        saved_positions: Sequence[Place] = (),
+        parent: QWidget | None = None,
+        *,
+        last: Plan | None = None,
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Sequence")
@@ -62,7 +67,7 @@ class SequenceDialog(QDialog):
         self.height_step.setFixedWidth(80)
         self.point_count = _count_box(2, MAX_SHOTS, 10, "How many time points to capture")
         self.interval = number_box("From one time point to the next; 0 is as fast as the rig can")
-        self.interval.setRange(0, 10_000)
+        self.interval.setRange(0, MAX_INTERVAL_S)
         self.interval.setValue(5)
         self.interval.setKeyboardTracking(True)
         self.interval.setFixedWidth(80)
@@ -126,6 +131,8 @@ class SequenceDialog(QDialog):
         self.setLayout(column(*parts, margin=16, spacing=12))
         self.setMinimumWidth(460)
 
+        if last:
+            self._fill_in(last)
         self.positions.box.clicked.connect(lambda: self.tiles.box.setChecked(False))
         self.tiles.box.clicked.connect(lambda: self.positions.box.setChecked(False))
         for tick_box in self.findChildren(QCheckBox):
@@ -140,6 +147,29 @@ class SequenceDialog(QDialog):
     @property
     def reconstruct(self) -> bool:
         return self.as_it_goes.isChecked()
+
+    def _fill_in(self, plan: Plan) -> None:
+        if plan.heights > 1:
+            self.height_count.setValue(plan.heights)
+            self.height_step.set_length_um(plan.height_step_um)
+        if plan.time_points > 1:
+            self.point_count.setValue(plan.time_points)
+            self.interval_unit.setCurrentIndex(
+                sum(plan.interval_s % unit == 0 < plan.interval_s for unit in (60, 3600))
+            )
+            self.interval.setValue(plan.interval_s / self.interval_unit.currentData())
+            self.dark_between.setChecked(plan.dark_between)
+        if plan.tiles:
+            self.columns.setValue(plan.tiles[0])
+            self.rows.setValue(plan.tiles[1])
+            self.overlap.setValue(round(100 * plan.overlap))
+        for choice, wanted in (
+            (self.heights, plan.heights > 1),
+            (self.time_lapse, plan.time_points > 1),
+            (self.positions, plan.positions),
+            (self.tiles, plan.tiles),
+        ):
+            choice.box.setChecked(bool(wanted) and choice.box.isEnabled())
 
     def _review(self) -> None:
         problem, summary = "", "Tick what to capture. The choices combine."

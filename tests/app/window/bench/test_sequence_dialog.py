@@ -12,9 +12,9 @@ PLACES = (Place(name="a", x_um=0, y_um=0), Place(name="b", x_um=5, y_um=5))
 
 @pytest.fixture
 def ask(qtbot):
-    def ask(places=(), **parts):
+    def ask(places=(), last=None, **parts):
         with open_rig(small_profile(**parts)) as rig:
-            dialog = SequenceDialog(rig, places)
+            dialog = SequenceDialog(rig, places, last=last)
         qtbot.addWidget(dialog)
         dialog.show()
         return dialog
@@ -45,6 +45,13 @@ def test_the_choices_combine_into_a_plan(qtbot, ask):
         qtbot.mouseClick(dialog.start, Qt.MouseButton.LeftButton)
     assert dialog.plan == Plan(heights=3, height_step_um=15, time_points=10, interval_s=90, positions=PLACES)
     assert dialog.reconstruct
+
+
+@pytest.mark.parametrize("interval_s", [0, 90, 300, 7200])
+def test_it_reopens_with_the_last_plan(ask, interval_s):
+    last = Plan(heights=2, height_step_um=7, time_points=3, interval_s=interval_s, tiles=(4, 2), overlap=0.3)
+    assert ask(last=last).plan == last
+    assert ask(last=last, stage=None).plan == Plan(time_points=3, interval_s=interval_s, overlap=0.3)
 
 
 def test_a_tile_scan_says_what_it_covers(qtbot, ask):
