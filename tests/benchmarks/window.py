@@ -1,4 +1,4 @@
-"""What the operator waits for in the window. Run it on a screen, or under xvfb-run, for true painting times."""
+"""What the operator waits for in the window. A screen, or xvfb-run, gives true painting times."""
 
 import os
 import signal

@@ -102,7 +102,7 @@ def test_help_opens_the_manual_and_follows_its_links(operator, tmp_path, monkeyp
 def test_a_missing_library_names_its_package(monkeypatch):
     monkeypatch.setenv("QT_QPA_PLATFORM", "xcb")
     monkeypatch.setattr(system_libraries, "_loads", lambda library: "xcb-cursor" not in library)
-    with pytest.raises(DcodError, match="sudo apt install libxcb-cursor0$"):
+    with pytest.raises(DcodError, match=r"sudo apt install libxcb-cursor0$"):
         system_libraries.check_system()
     monkeypatch.setattr(system_libraries, "_loads", lambda library: True)
     monkeypatch.delenv("DISPLAY", raising=False)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
+from PySide6.QtCore import QPoint, QPointF, QRectF
 from PySide6.QtTest import QTest
 
 from dcod_app.window.views.image_view import ImageView
@@ -164,7 +164,8 @@ def test_the_residual_and_a_wipe(operator):
     operator.window.methods.entries["backprop"].trigger()
     operator.wait(lambda: operator.scene.result.recipe.method == "backprop")
     operator.settle()
-    QTest.keyClick(operator.ui.header.others, Qt.Key.Key_Down)
+    operator.ui.header.others.setFocus()
+    operator.press("Down")
     operator.settle()
     view = operator.views.phase
     operator.drag_on(view, (96, 40), (50, 40))

@@ -1,6 +1,5 @@
 """The list of methods, with the time that each would take on this computer."""
 
-import gc
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -40,9 +39,8 @@ class MethodList:
     def warm_up(self) -> None:
         def done(_: None) -> None:
             self.is_warm = True
-            gc.freeze()  # walking through all that torch has made would stall the window at every collection
 
-        self._desk.lanes.timing.submit(warm_up, done)
+        self._desk.lanes.timing.submit(lambda _: warm_up(), done)
 
     def start_when_confirmed(self, orders: Sequence[Order], queue: Callable[[Order], Job]) -> None:
         """The default method is the one button, so it never asks."""

@@ -1,5 +1,7 @@
 """One image, with its scale bar and its colour bar."""
 
+import math
+
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtWidgets import QWidget
 
@@ -12,6 +14,7 @@ from dcod_core.arrays import Image
 from dcod_core.display import Levels, Quantity, default_levels
 
 _STEADY = 0.04  # automatic levels ignore changes below this share of their span, so that noise cannot flicker
+_SAMPLES = 25_000  # enough for levels, and few enough for every frame of the live view
 
 
 class ImageView(QWidget):
@@ -79,7 +82,8 @@ class ImageView(QWidget):
 
     def _set_automatic_levels(self) -> None:
         if picture := self.canvas.patch.picture or self.canvas.base.picture:
-            low, high = levels = default_levels(picture.values, self.quantity)
+            step = math.isqrt(picture.values.size // _SAMPLES) | 1
+            low, high = levels = default_levels(picture.values[::step, ::step], self.quantity)
             if max(abs(new - old) for new, old in zip(levels, self.bar.levels, strict=True)) > _STEADY * (
                 high - low
             ):

@@ -1,13 +1,35 @@
-"""Loads torch while the operator is still looking at the live view."""
+"""Loads torch while the operator is still looking at the live view, without stalling the window."""
 
-from dcod_app.window.workers.lane import Task
+import ctypes
+import gc
+import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
 from dcod_core.methods.duration import estimate_seconds
 from dcod_core.recipe import Recipe
 
 
-def warm_up(task: Task) -> None:
-    if not task.stopped.is_set():
-        import dcod_core.methods.fast  # noqa: F401
+def warm_up() -> None:
+    # A search for garbage among all that torch makes stops every thread, so those objects are set aside.
+    gc.disable()
+    try:
+        _load_torch_libraries()
+        import_module(f"dcod_core.methods.{Recipe().method}")
+        gc.freeze()
+    finally:
+        gc.enable()
+    estimate_seconds(Recipe(), (512, 512))
 
-    if not task.stopped.is_set():
-        estimate_seconds(Recipe(), (512, 512))
+
+def _load_torch_libraries() -> None:
+    """An import holds Python's lock while the system loads them, and a call through ctypes does not.
+
+    On Windows torch itself loads them through ctypes.
+    """
+    torch = find_spec("torch")
+    if sys.platform != "win32" and torch and torch.origin:
+        for library in (Path(torch.origin).parent / "lib").glob("libtorch_python.*"):
+            ctypes.CDLL(None).dlopen(os.fsencode(library), os.RTLD_NOW)
