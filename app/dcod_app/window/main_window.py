@@ -82,6 +82,7 @@ class MainWindow(QMainWindow):
 
     def start(self, path: Path | None = None, rig: str | None = None) -> None:
         desk, last = self.desk, self.desk.preferences.experiment
+        self.live.starts_on_connecting = path is None
         self.microscope.connect_to(rig or desk.preferences.rig or SIMULATED)
 
         def open_path() -> None:

@@ -106,6 +106,9 @@ QRadioButton::indicator:checked {{ background: {accent}; border-color: {accent};
 QCheckBox::indicator:disabled, QRadioButton::indicator:disabled {{ border-color: {line}; }}
 QHeaderView::section {{ background: {panel}; color: {muted}; border: none; padding: 2px; }}
 QHeaderView::section {{ border-bottom: 1px solid {line}; }}
+QMenu {{ background: {panel}; border: 1px solid {line}; padding: 4px; }}
+QMenu::item:selected {{ background: {selection}; }}
+QMenu::item:disabled {{ color: {muted}; }}
 QToolTip {{ background: {panel}; color: {text}; border: 1px solid {line}; padding: 4px; }}
 """
 

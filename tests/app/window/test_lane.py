@@ -39,3 +39,14 @@ def test_waiting_work_is_still_done_on_closing(held_lane):
     gate.set()
     lane.wait()
     assert seen == [True]
+
+
+def test_an_answer_that_is_already_on_its_way_can_be_forgotten(qtbot, held_lane):
+    (lane, gate), answers, passed = held_lane, [], threading.Event()
+    lane.submit(lambda _: "the last sample", answers.append, topic="subject")
+    lane.submit(lambda _: passed.set(), answers.append)
+    gate.set()
+    passed.wait()
+    lane.forget("subject")
+    qtbot.waitUntil(lambda: bool(answers), timeout=60_000)
+    assert answers == [None]

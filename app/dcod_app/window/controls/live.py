@@ -24,6 +24,7 @@ class LiveView:
         self._desk, self._scene, self._microscope = desk, desk.scene, microscope
         self.focus = Focus()  # at the stage's present height
         self.z_um = 0.0
+        self.starts_on_connecting = True
         self._subjects: LiveSubjects | None = None
         self._number = -1
         self._poll = desk.timer(_POLL_MS, self._fetch, repeats=True)
@@ -63,8 +64,9 @@ class LiveView:
         self._renew_subjects()
         if rig:
             panel.show_exposure(rig.camera.exposure)
-            if self._scene.source is None:
+            if self._scene.source is None and self.starts_on_connecting:
                 self.start()
+            self.starts_on_connecting = True
 
     def _renew_subjects(self) -> None:
         rig = self._microscope.rig

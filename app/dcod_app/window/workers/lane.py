@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QObject, Qt, QThread, Signal
 
@@ -69,6 +70,7 @@ class Lane(QThread):
         self._current: _Order | None = None
         self._change = threading.Condition()
         self._closed = False
+        self._topics: WeakKeyDictionary[Task, str | None] = WeakKeyDictionary()
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
 
     def submit(
@@ -81,6 +83,7 @@ class Lane(QThread):
     ) -> Task:
         """Of the waiting tasks with one `topic` only the newest is done, so a slow lane never lags."""
         task = Task(self._posted.emit)
+        self._topics[task] = topic
         with self._change:
             if self._closed:
                 return task
@@ -93,11 +96,10 @@ class Lane(QThread):
         return task
 
     def forget(self, topic: str | None = None) -> None:
-        """Drop the waiting and the running tasks of a topic, or all of them."""
-        with self._change:
-            for order in (*self._orders, self._current):
-                if order and topic in (None, order.topic):
-                    order.task.drop()
+        """Drop the tasks of a topic, or all: waiting, running, or done with their answer still on its way."""
+        for task, its_topic in list(self._topics.items()):
+            if topic in (None, its_topic):
+                task.drop()
 
     @property
     def is_idle(self) -> bool:
