@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 from msgspec import structs
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from dcod_core.arrays import Field, Image, Mask, Shape
 from dcod_core.hologram import Hologram
@@ -167,7 +167,7 @@ def _whitened_spectrum(intensity: Image) -> Field:
     weight = 1 / np.maximum(np.sqrt(power + floor)[ring], np.abs(spectrum) / 2)
     # The lowest frequencies hold the illumination and the sample's interference with itself.
     weight *= 1 - np.exp(-((frequency / 0.02) ** 2))
-    return (spectrum * weight).astype(np.complex64)
+    return np.asarray(spectrum * weight, np.complex64)
 
 
 def _best_match(cross: Field, first: Optics, optics: Optics) -> Height:
@@ -175,21 +175,31 @@ def _best_match(cross: Field, first: Optics, optics: Optics) -> Height:
     to_first = transfer_function(shape, first.plane_wave, band_limited=False).conj()
     strength = cv2.blur(np.abs(cross), (9, 9), borderType=cv2.BORDER_REFLECT) + 1e-20
 
-    def correlation(distance_um: float) -> Image:
+    def filtered(distance_um: float) -> Field:
         cosine = (_transfer_to(first, optics.refocused(distance_um), shape) * to_first).real
-        return fft2(cross * (cosine / np.sqrt((strength * cosine**2).sum())), inverse=True).real
+        return np.asarray(cross * (cosine / np.sqrt((strength * cosine**2).sum())), np.complex64)
 
-    distance_um = max(
-        _trial_distances(first, optics), key=lambda trial_um: float(correlation(trial_um).max())
-    )
-    peaks = correlation(distance_um)
+    trials_um = _trial_distances(first, optics)
+    best_um = max(trials_um, key=lambda trial_um: float(fft2(filtered(trial_um), inverse=True).real.max()))
+    peaks = fft2(filtered(best_um), inverse=True).real
     if not peaks.max() > _CLEAR_PEAK * peaks.std():
         return Height(given_um, (0.0, 0.0), matched=False)
-    y, x = (
-        (int(top) + n // 2) % n - n // 2
-        for top, n in zip(np.unravel_index(peaks.argmax(), shape), shape, strict=True)
-    )
-    return Height(distance_um, (y, x))
+    top = np.unravel_index(peaks.argmax(), shape)
+    y, x = ((int(index) + n // 2) % n - n // 2 for index, n in zip(top, shape, strict=True))
+    nearby_um = best_um + (trials_um[1] - trials_um[0]) * np.linspace(-0.6, 0.6, 7)
+    nearby_um = nearby_um.clip(trials_um[0], trials_um[-1])
+    _, shift_px, distance_um = max((*_peak_near(filtered(z), y, x), z) for z in nearby_um.tolist())
+    return Height(distance_um, shift_px)
+
+
+def _peak_near(spectrum: Field, y: int, x: int) -> tuple[float, tuple[float, float]]:
+    """The height and the place of a correlation's peak, between its pixels, from its spectrum."""
+    offsets = np.linspace(-0.8, 0.8, 33)
+    values = (
+        _waves(y + offsets, spectrum.shape[0]) @ spectrum @ _waves(x + offsets, spectrum.shape[1]).T
+    ).real
+    row, column = np.unravel_index(values.argmax(), values.shape)
+    return float(values.max()), (float(y + offsets[row]), float(x + offsets[column]))
 
 
 def _trial_distances(first: Optics, optics: Optics) -> list[float]:
@@ -206,8 +216,8 @@ def _trial_distances(first: Optics, optics: Optics) -> list[float]:
     return [float(trial_um) for trial_um in np.linspace(low_um, high_um, count)]
 
 
-def _waves(position_px: float, size: int) -> Field:
-    return np.exp(2j * np.pi * position_px * np.fft.fftfreq(size)[None]).astype(np.complex64)
+def _waves(positions_px: float | NDArray[np.float64], size: int) -> Field:
+    return np.exp(2j * np.pi * np.outer(positions_px, np.fft.fftfreq(size))).astype(np.complex64)
 
 
 def _shifted_back(hologram: Hologram, shift_px: tuple[float, float]) -> Hologram:
@@ -248,10 +258,8 @@ def _on_scale_of(first: Hologram, hologram: Hologram) -> Hologram:
     )
 
 
-def _moved_mask(hologram: Hologram, motion: ArrayLike) -> Mask | None:
+def _moved_mask(hologram: Hologram, motion: np.ndarray) -> Mask | None:
     rows, columns = hologram.intensity.shape
     measured = np.ones((rows, columns), bool) if hologram.measured is None else hologram.measured
-    moved = cv2.warpAffine(
-        measured.astype(np.uint8), np.asarray(motion), (columns, rows), flags=cv2.INTER_NEAREST
-    )
+    moved = cv2.warpAffine(measured.astype(np.uint8), motion, (columns, rows), flags=cv2.INTER_NEAREST)
     return None if moved.all() else moved.astype(bool)

@@ -60,7 +60,7 @@ class Checkpoint:
         return self._path is not None and time.monotonic() >= self._next_s
 
     def save(self, state: dict[str, Any]) -> None:
-        """The next one is due after a tenth of the time spent so far, so little is lost and little written."""
+        """The next one is due after a tenth of the time spent so far, so little is lost or written."""
         if self._path is not None:
             with atomic.writing(self._path, overwrite=True) as file:
                 torch.save({"identity": self._identity, **state}, file)

@@ -103,7 +103,12 @@ class Fit:
         gradient = self._decoder.gradient
         self._momentum.lerp_(gradient, 0.1)
         self._energy.mul_(0.999).addcmul_(gradient, gradient, value=0.001)
-        rate = _RATE * math.sqrt(1 - 0.999 ** (step + 1)) / (1 - 0.9 ** (step + 1))
+        rate = (
+            _RATE
+            * self._schedule.pace_at(step)
+            * math.sqrt(1 - 0.999 ** (step + 1))
+            / (1 - 0.9 ** (step + 1))
+        )
         self._parameters.mul_(1 - self._schedule.decay_at(step))
         self._parameters.addcdiv_(self._momentum, self._energy.sqrt().add_(1e-7), value=-rate)
         # What has decayed to nothing becomes zero, which is skipped, and not subnormal, which is slow.

@@ -32,7 +32,7 @@ def layer_shapes(channels: int, outputs: int) -> list[tuple[int, ...]]:
 def split_layers(flat: Tensor, channels: int, outputs: int) -> list[Layer]:
     """Views of one vector, which lets the optimiser treat all the parameters at once."""
     shapes = layer_shapes(channels, outputs)
-    pieces = flat.split([math.prod(shape) for shape in shapes])
+    pieces = torch.split(flat, [math.prod(shape) for shape in shapes])
     views = [piece.view(shape) for piece, shape in zip(pieces, shapes, strict=True)]
     return [Layer(*views[first : first + 4]) for first in range(0, len(views), 4)]
 

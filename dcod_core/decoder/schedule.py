@@ -14,6 +14,7 @@ _LARGEST_TILE_PX = 768  # a decoder keeps up to 3 kB a pixel
 _LATE_SHARE = 1 / 7  # 5,000 steps of 35,000
 _STEPS_FROM_A_START = 2_000
 _IMITATING_SHARE = 1 / 2
+_PACE_AFTER_A_START = 0.1
 
 
 class Schedule(NamedTuple):
@@ -30,8 +31,12 @@ class Schedule(NamedTuple):
         """The first step of the refinement, and of those from which the best fit is the result."""
         return self.steps - round(self.steps * _LATE_SHARE)
 
+    def pace_at(self, step: int) -> float:
+        """A factor of the rate and the decay. At full pace a decoder soon forgets the start's smooth phase."""
+        return _PACE_AFTER_A_START if 0 < self.imitating <= step else 1.0
+
     def decay_at(self, step: int) -> float:
-        return self.weight_decay / 10 if self.refine and step >= self.late else self.weight_decay
+        return self.weight_decay * self.pace_at(step) / (10 if self.refine and step >= self.late else 1)
 
     def disturbances_by(self, step: int) -> int:
         """How often the input has been randomised."""

@@ -2,8 +2,8 @@
 
 - Each norm is folded into the convolution after it, so a layer keeps one image: its rectified input.
 - The work goes in strips that stay in the cache, and the backward pass overwrites what the forward one kept.
-- Weight decay leaves most channels at or below zero in every pixel. The rectifier passes neither their
-  values nor their gradients, so each step finds them and leaves them out.
+- Weight decay leaves more and more channels at or below zero in every pixel. The rectifier passes neither
+  their values nor their gradients, so each step finds them and leaves them out.
 """
 
 import math

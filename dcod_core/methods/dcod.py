@@ -11,7 +11,7 @@ from dcod_core.recipe import Recipe
 
 
 def solve(request: Request) -> Iterator[Step]:
-    start = request.start and (request.start.amplitude, request.start.phase_rad)
+    start = (request.start.amplitude, request.start.phase_rad) if request.start else None
     if start is None and request.recipe.from_fast:
         quick = replace(request, recipe=Recipe(device=request.recipe.device), checkpoint=None)
         for step in method_named("fast").solve(quick):

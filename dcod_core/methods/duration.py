@@ -23,7 +23,7 @@ _TYPICAL_MARGIN_PX = 128
 
 
 def estimate_seconds(recipe: Recipe, shape: Shape, heights: int = 1) -> float:
-    """The first call for a decoder imports torch and takes a few tenths of a second; later ones are instant."""
+    """The first call for a decoder imports torch and times three small steps; later ones are instant."""
     if "channels" not in method_named(recipe.method).settings:
         pixels = math.prod(n + _TYPICAL_MARGIN_PX for n in shape)
         return _transforms(recipe, heights) * pixels * _transform_s_per_pixel()

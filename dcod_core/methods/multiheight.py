@@ -22,7 +22,7 @@ from dcod_core.propagation import backwards, fft2, padded_shape, propagate, tran
 ROUNDS = 60
 _TRUST = 0.6  # the measured amplitude's share of each update; the rest averages the noise of the heights
 _MOMENTUM = 0.95
-_NOISE_PER_RESIDUAL = 4  # the fit absorbs most of the noise, and a residual shows only the amplitude's half
+_NOISE_PER_RESIDUAL = 16  # the fit absorbs most of the noise, and a residual shows only the amplitude's half
 _FAINTEST_TRANSFER = 0.02  # the start leaves out phase that changes the intensity by less, per radian
 
 
@@ -72,7 +72,7 @@ def _correction(field: Field, plane: Hologram) -> Field:
 
 
 def _consensus(field: Field, planes: list[Hologram], hops: list[Field]) -> Field:
-    """A Wiener filter, whose noise is what the heights still disagree on, such as the sensor's own pattern."""
+    """A Wiener filter. Its noise is what the heights disagree on, such as the sensor's own pattern."""
     spectrum = fft2(field)
     arrived, noise = spectrum, np.zeros(field.shape, np.float32)
     for plane, hop in zip(planes, [None, *hops], strict=True):
@@ -80,9 +80,9 @@ def _consensus(field: Field, planes: list[Hologram], hops: list[Field]) -> Field
         correction = _correction(fft2(arrived, inverse=True), plane)
         noise += np.abs(fft2(_pad_to(correction, field.shape))) ** 2
     power = np.abs(spectrum) ** 2
-    signal, noise = (np.fft.ifftshift(cv2.blur(np.fft.fftshift(image), (9, 9))) for image in (power, noise))
+    signal, scatter = (np.fft.ifftshift(cv2.blur(np.fft.fftshift(image), (9, 9))) for image in (power, noise))
     return fft2(
-        spectrum * (1 - _NOISE_PER_RESIDUAL * noise / len(planes) / (signal + 1e-12)).clip(0), inverse=True
+        spectrum * (1 - _NOISE_PER_RESIDUAL * scatter / len(planes) / (signal + 1e-12)).clip(0), inverse=True
     )
 
 

@@ -7,4 +7,6 @@ from dcod_core.methods.base import Request, Step
 
 
 def solve(request: Request) -> Iterator[Step]:
-    return fit_decoders(request, request.start and (request.start.amplitude, request.start.phase_rad))
+    return fit_decoders(
+        request, (request.start.amplitude, request.start.phase_rad) if request.start else None
+    )

@@ -35,7 +35,7 @@ def solve(request: Request) -> Iterator[Step]:
     denoiser = _Denoiser(shape, weight)
 
     def residual_of(scattered: Field) -> Image:
-        residual = fringes - fft2(fft2(scattered) * transfer, inverse=True).real[:rows, :columns]
+        residual: Image = fringes - fft2(fft2(scattered) * transfer, inverse=True).real[:rows, :columns]
         return residual if hologram.measured is None else residual * hologram.measured
 
     def cost_of(scattered: Field, residual: Image) -> float:

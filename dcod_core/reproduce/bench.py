@@ -32,8 +32,8 @@ class Size(NamedTuple):
 
 
 FULL = Size(512, 256, 35_000)
-# A quarter of the side and of the width keeps the paper's ratio of parameters to pixels.
-REDUCED = Size(128, 64, 2_100)
+# Cutting the side and the width alike keeps the paper's ratio of parameters to pixels.
+REDUCED = Size(96, 48, 2_800)
 # A recorded hologram's fringes need a wider frame, whatever that leaves for the network.
 REDUCED_RECORDED = Size(256, 32, 1_050)
 

@@ -179,9 +179,14 @@ def _trial(bench: Bench, truth: Sample) -> _Trial:
 
 
 def _on_scale_of(truth: Sample, result: Reconstruction) -> Sample:
-    """A picture with no clear background has no gain or constant phase of its own."""
+    """A picture with no clear background has no gain or constant phase of its own.
+
+    The phase is wrapped to the truth's range, so that unwrapping plays no part, as in the paper.
+    """
     amplitude = result.amplitude * (truth.amplitude.mean() / result.amplitude.mean())
-    phase_rad = result.phase_rad + (truth.phase_rad - result.phase_rad).mean()
+    middle_rad = float(truth.phase_rad.min() + truth.phase_rad.max()) / 2
+    turned = result.field * np.vdot(result.field, truth.field) * np.complex64(np.exp(-1j * middle_rad))
+    phase_rad = np.angle(turned) + middle_rad
     return replace(truth, amplitude=amplitude, phase_rad=phase_rad)
 
 
@@ -208,7 +213,7 @@ def _rows(pictures: Pictures) -> list[Row]:
 
 
 def _error(picture: Reconstruction | Sample, specimen: Specimen) -> float | None:
-    return specimen.truth and field_error(picture.field, specimen.truth.field)
+    return field_error(picture.field, specimen.truth.field) if specimen.truth else None
 
 
 def _label(size: Size) -> str:

@@ -4,8 +4,6 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from dcod_core import display
 from dcod_core.arrays import Image
 from dcod_core.display import Levels, Quantity

@@ -45,9 +45,8 @@ def run(arguments: argparse.Namespace) -> None:
         for experiment in experiments:
             for name in experiment.files:
                 atomic.check_writable(arguments.out / name, overwrite=arguments.overwrite)
-        say(
-            f"At the {'full' if arguments.full else 'reduced'} size this will take {duration_in_words(seconds)}."
-        )
+        scale = "full" if arguments.full else "reduced"
+        say(f"At the {scale} size this will take {duration_in_words(seconds)}.")
         for experiment in experiments:
             for name, content in zip(experiment.files, experiment.run(bench), strict=True):
                 atomic.write_bytes(arguments.out / name, content, overwrite=arguments.overwrite)
