@@ -93,7 +93,7 @@ def read_result(path: str | PathLike[str]) -> Reconstruction:
 
 def read_record(path: Path) -> ResultRecord:
     """How a result was made, with absolute paths. No pixels are read."""
-    stored = _stored(path)
+    stored = _stored(path).get("result")
     if stored is None:
         raise InputError(f"{path} is not a result of dcod: reconstruct the hologram first.")
     record = decode_record(stored, ResultRecord, path)
@@ -107,7 +107,7 @@ def read_record(path: Path) -> ResultRecord:
 
 
 def is_result(path: Path) -> bool:
-    return path.is_file() and _stored(path) is not None
+    return path.is_file() and "result" in _stored(path)
 
 
 def is_made_from(path: Path, holograms: Sequence[Hologram], recipe: Recipe) -> bool:
@@ -144,6 +144,8 @@ def check_destination(path: Path, inputs: Iterable[str | Path], *, overwrite: bo
                 raise InputError(
                     f"{path} is an input of this reconstruction: write the result to another file."
                 )
+    if overwrite and _is_capture(path):
+        raise InputError(f"{path} is a capture, which is never replaced: write the result to another file.")
     if path.suffix.lower() not in (".tif", ".tiff"):
         raise InputError(f"A result is an OME-TIFF, so its name must end in {RESULT_SUFFIX}, unlike {path}.")
     atomic.check_writable(path, overwrite=overwrite)
@@ -154,12 +156,18 @@ def checkpoint_path(result_path: Path) -> Path:
     return result_path.with_name(f"{result_path.name}.checkpoint")
 
 
-def _stored(path: Path) -> object:
+def _is_capture(path: Path) -> bool:
+    with suppress(InputError, OSError):
+        return path.is_file() and "frames" in _stored(path)
+    return False
+
+
+def _stored(path: Path) -> dict[str, object]:
     with explaining_damage(path), path.open("rb") as file:
         if file.peek(2)[:2] not in (b"II", b"MM"):
-            return None
+            return {}
         with tifffile.TiffFile(file) as tiff:
-            return stored_records(parse_ome(tiff, path), path).get("result")
+            return stored_records(parse_ome(tiff, path), path)
 
 
 def _relative(absolute: str, folder: Path) -> str:

@@ -1,7 +1,9 @@
 """NumPy and MATLAB arrays. NumPy's stacks have their pages first, and MATLAB's have them last."""
 
 import math
+import struct
 import zipfile
+import zlib
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache, partial
@@ -22,6 +24,8 @@ _MATLAB_NUMBERS = (
     "single",
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
 )
+_MATLAB_NUMBER_CODES = (1, 2, 3, 4, 5, 6, 7, 9, 12, 13)
+_MATLAB_COMPRESSED, _MATLAB_COMPLEX = 15, 0x800
 
 
 class _Variable(NamedTuple):
@@ -112,18 +116,36 @@ def _npz(path: Path, resources: ExitStack) -> dict[str, _Variable]:
 
 
 def _matlab(path: Path, resources: ExitStack) -> dict[str, _Variable]:
-    from scipy.io import loadmat, whosmat
+    from scipy.io.matlab import loadmat, varmats_from_mat, whosmat
 
     file = resources.enter_context(path.open("rb"))
 
     def load(name: str) -> Any:
-        return loadmat(file, variable_names=[name])[name]
+        alone = dict(varmats_from_mat(file))[name]
+        _check_number_type(alone.getbuffer(), path)
+        return loadmat(alone)[name]
 
     return {
         name: _Variable(shape, partial(load, name), math.prod(shape) * np.dtype(kind).itemsize)
         for name, shape, kind in whosmat(file)
         if kind in _MATLAB_NUMBERS
     }
+
+
+def _check_number_type(content: memoryview, path: Path) -> None:
+    """For a MATLAB file of one variable. On a damaged type code scipy does not raise, but crashes."""
+    tag = struct.Struct("<II" if content[126:128] == b"IM" else ">II")
+    head = bytes(content[128:1152])
+    if tag.unpack_from(head)[0] == _MATLAB_COMPRESSED:
+        head = zlib.decompressobj().decompress(content[136:4096], 1024)
+    if tag.unpack_from(head, 16)[0] & _MATLAB_COMPLEX:
+        raise InputError(f"{path} holds complex numbers, but a hologram is an image of intensities.")
+    offset = 24
+    for _ in ("dimensions", "name"):
+        code, length = tag.unpack_from(head, offset)
+        offset += 8 if code >> 16 else 8 + -(-length // 8) * 8  # four bytes or fewer lie inside their tag
+    if tag.unpack_from(head, offset)[0] & 0xFFFF not in _MATLAB_NUMBER_CODES:
+        raise ValueError("an unknown type of number")
 
 
 def _hdf5(path: Path, resources: ExitStack) -> dict[str, _Variable]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.io
 import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -30,6 +31,7 @@ MAKERS = {name: ANY_DEPTH[name] for name in ("lzw.tif", "ome.ome.tif", "imagej.t
 MAKERS |= {
     "packed.npz": ANY_DEPTH["packed.npz"],
     "old.mat": ANY_DEPTH["old.mat"],
+    "plain.mat": lambda path, grey: scipy.io.savemat(path, {"I": grey[:5, :5], "pixel_um": 2.0}),
     "palette.bmp": EIGHT_BIT["palette.bmp"],
     "a.jpg": EIGHT_BIT["grey.bmp"],
     "capture.tif": lambda path, grey: write_frames([Frame(counts=grey)] * 2, path, OPTICS),

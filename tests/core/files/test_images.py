@@ -320,6 +320,7 @@ def test_a_pi_jpeg_whose_raw_data_is_cut_off_does_not_fall_back_on_the_picture(t
         (lambda path: np.save(path, np.full((9, 9), "a")), "not numbers"),
         (lambda path: np.save(path, np.full((9, 9), None)), "Python objects"),
         (lambda path: scipy.io.savemat(path, {"a": noise(), "b": noise()}), "several arrays (a, b)"),
+        (lambda path: scipy.io.savemat(path, {"a": noise() * 1j}), "complex"),
         (lambda path: scipy.io.savemat(path, {"a": "text"}), "no array"),
     ],
 )

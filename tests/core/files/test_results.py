@@ -108,6 +108,12 @@ def test_an_input_is_never_replaced_by_its_result(tmp_path):
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "a.tif"), hologram_counts())
 
 
+def test_no_capture_is_replaced_by_a_result(tmp_path):
+    write_frames([Frame(counts=noise())], tmp_path / "a.tif", OPTICS)
+    with pytest.raises(InputError, match="is a capture"):
+        write_result(_result(), tmp_path / "a.tif", overwrite=True)
+
+
 def test_an_export_is_replaced_only_when_asked(tmp_path):
     write_result(_result(), tmp_path / "a.tif")
     with pytest.raises(atomic.ExistsError):
