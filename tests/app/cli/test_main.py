@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 import types
@@ -7,12 +8,19 @@ import pytest
 
 from dcod_app.cli.main import VERBS, main
 
+FLAG = re.compile(r"--(?:no-)?([a-z-]+)")
+
 
 @pytest.mark.parametrize("verb", VERBS)
-def test_every_verb_has_help(verb, capsys):
+def test_every_verb_has_help_and_the_manual_has_its_flags(verb, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "1000")
     with pytest.raises(SystemExit, match="0"):
         main([verb, "--help"])
-    assert f"usage: dcod {verb}" in capsys.readouterr().out
+    usage = capsys.readouterr().out.splitlines()[0]
+    assert usage.startswith(f"usage: dcod {verb}")
+    manual = (Path(__file__).parents[3] / "docs/commands.md").read_text("utf-8")
+    assert f"## dcod {verb}\n" in manual
+    assert set(FLAG.findall(usage)) <= set(FLAG.findall(manual))
 
 
 @pytest.mark.parametrize(("words", "opened"), [([], (None, None)), ([".", "--rig", "x"], (Path(), "x"))])
