@@ -59,7 +59,7 @@ def write_result(
         written_in=str(folder) if moves_alone else None,
         **{field: getattr(result, field) for field in _SHARED_FIELDS},
     )
-    check_destination(path, [origin.path for origin in origins(record)], overwrite=overwrite)
+    check_result_destination(path, [origin.path for origin in origins(record)], overwrite=overwrite)
     planes = [np.ascontiguousarray(plane, np.float32) for plane in (result.amplitude, result.phase_rad)]
     write_ome(
         path,
@@ -137,18 +137,20 @@ def origins(made: ResultRecord | Reconstruction) -> list[Origin]:
 
 
 def check_destination(path: Path, inputs: Iterable[str | Path], *, overwrite: bool = False) -> None:
-    """Raise before the long work what `write_result` would raise after it."""
+    """Before the long work: refuse an output that cannot be written, or that is one of the inputs."""
     for source in inputs:
         with suppress(OSError):
             if path.samefile(source):
-                raise InputError(
-                    f"{path} is an input of this reconstruction: write the result to another file."
-                )
-    if overwrite and _is_capture(path):
-        raise InputError(f"{path} is a capture, which is never replaced: write the result to another file.")
+                raise InputError(f"{path} is an input, which is never replaced: write to another file.")
+    atomic.check_writable(path, overwrite=overwrite)
+
+
+def check_result_destination(path: Path, inputs: Iterable[str | Path], *, overwrite: bool = False) -> None:
     if path.suffix.lower() not in (".tif", ".tiff"):
         raise InputError(f"A result is an OME-TIFF, so its name must end in {RESULT_SUFFIX}, unlike {path}.")
-    atomic.check_writable(path, overwrite=overwrite)
+    check_destination(path, inputs, overwrite=overwrite)
+    if _is_capture(path):
+        raise InputError(f"{path} is a capture, which is never replaced: write to another file.")
 
 
 def checkpoint_path(result_path: Path) -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 from dcod_app.cli import inputs, settings
 from dcod_app.cli.progress import progress_bar, say
 from dcod_core.engine import Run
-from dcod_core.files.results import check_destination, checkpoint_path, read_result, write_result
+from dcod_core.files.results import check_result_destination, checkpoint_path, read_result, write_result
 from dcod_core.lengths import format_length
 from dcod_core.methods import method_named
 from dcod_core.methods.base import Step
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     recipe, out = settings.recipe(arguments), arguments.out
     sources = filter(None, [*arguments.files, arguments.background, arguments.start])
-    check_destination(out, sources, overwrite=arguments.overwrite)
+    check_result_destination(out, sources, overwrite=arguments.overwrite)
     holograms = inputs.load_holograms(arguments)
     start = read_result(arguments.start) if arguments.start else None
     if start and len(holograms) == 1 and holograms[0].optics.distance_um is None:

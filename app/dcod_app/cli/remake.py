@@ -8,7 +8,7 @@ import numpy as np
 from dcod_app.cli.progress import progress_bar, say
 from dcod_core.errors import DcodError
 from dcod_core.files.results import (
-    check_destination,
+    check_result_destination,
     origins,
     read_record,
     read_result,
@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
     old = read_result(arguments.result)
     if arguments.out:
         sources = [arguments.result, *(origin.path for origin in origins(old))]
-        check_destination(arguments.out, sources, overwrite=arguments.overwrite)
+        check_result_destination(arguments.out, sources, overwrite=arguments.overwrite)
     with progress_bar(old.recipe.method) as show:
         new = remake(old, folders=arguments.inputs, on_progress=show)
     if arguments.out:
