@@ -70,6 +70,7 @@ class Menus:
         self.bar = bar = QToolBar("Main", window)
         bar.setObjectName("main")
         bar.setMovable(False)
+        bar.setContentsMargins(4, 3, 4, 3)
         bar.setIconSize(QSize(20, 20))
         bar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         bar.toggleViewAction().setVisible(False)

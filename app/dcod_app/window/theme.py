@@ -62,8 +62,12 @@ LIGHT = Colours(
 )
 
 _STYLE = """
+QMenuBar {{ padding: 2px 4px; }}
+QPushButton:default {{ background: {accent}; color: {on_accent}; border: 1px solid {accent}; }}
+QPushButton:default {{ border-radius: 3px; padding: 3px 12px; min-width: 54px; }}
+QPushButton:default:disabled {{ background: {button}; color: {muted}; border-color: {line}; }}
 QToolBar {{ border: none; spacing: 3px; }}
-QToolBar#main {{ padding: 5px 8px; border-bottom: 1px solid {line}; }}
+QToolBar#main {{ border-bottom: 1px solid {line}; }}
 QToolBar::separator {{ background: {line}; width: 1px; margin: 5px 6px; }}
 QToolButton {{ border: 1px solid transparent; border-radius: 5px; padding: 3px; }}
 QToolBar#main QToolButton {{ padding: 5px 8px; }}

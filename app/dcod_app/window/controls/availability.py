@@ -26,7 +26,7 @@ class Availability:
 
     def update(self) -> None:
         desk, rig = self._desk, self._microscope.rig
-        do, scene, library, selected = desk.do, desk.scene, desk.library, desk.ui.gallery.selected
+        do, scene, library, selected = desk.do, desk.scene, desk.library, set(desk.ui.gallery.selected)
         result, subject = scene.final_result, scene.subject
         method = result and METHODS.get(result.recipe.method)
         is_held = any(job.holds_rig for job in desk.jobs.all)
@@ -41,7 +41,7 @@ class Availability:
             (selected or is_stack or (scene.is_live and is_free), [do.reconstruct]),
             (scene.number and method and "iterations" in method.settings, [do.refine]),
             (
-                has_results or any(job.number in selected or job.title == "Capture" for job in desk.jobs.all),
+                has_results or any(job.number in selected or job.afterwards for job in desk.jobs.all),
                 [do.export],
             ),
             (has_results, [do.export_as]),

@@ -14,6 +14,7 @@ from dcod_app.window.state.scene import Stack
 from dcod_app.window.workers.lane import Task
 from dcod_core.batch import Batch, Outcome
 from dcod_core.files.sources import Reading
+from dcod_core.methods import METHODS
 
 
 class Batching:
@@ -22,7 +23,8 @@ class Batching:
         desk.do.batch.triggered.connect(self._ask_for_the_obvious)
 
     def ask(self, source: Path | None, reading: Reading | None = None) -> None:
-        BatchDialog(self._desk.window, source, reading or Reading(), self._start).open()
+        method = METHODS[self._desk.ui.recipe.recipe.method]
+        BatchDialog(self._desk.window, method.title, source, reading or Reading(), self._start).open()
 
     def _ask_for_the_obvious(self) -> None:
         source, store = self._desk.scene.source, self._desk.library.store

@@ -59,6 +59,10 @@ class Capturing:
         return self.under_way
 
     @property
+    def live_distance_um(self) -> float | None:
+        return self._live.focus.distance_um
+
+    @property
     def under_way(self) -> Job | None:
         return self._last if self._last in self._desk.jobs.all else None
 
@@ -81,9 +85,7 @@ class Capturing:
             self._rescue.hold(capture)
         elif store is library.store:
             self._desk.ui.notices.clear("rig")
-            library.add([capture])
-            if focus.automatic and capture.optics.distance_um is None:
-                library.focuses[capture.number] = focus._replace(settled=False)
+            library.add([capture], likely_distance_um=focus.distance_um)
             self._browsing.show([capture.number])
             self._desk.say(f"Capture {capture.number:04} is saved.")
             job.number = capture.number

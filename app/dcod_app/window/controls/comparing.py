@@ -22,7 +22,6 @@ class Comparing:
         self._other: Path | None = None
         self._header.results.activated.connect(self._choose_result)
         self._header.others.activated.connect(self._choose_other)
-        desk.ui.views.marks.wipe_changed.connect(self._move_wipe)
         desk.scene.source_changed.connect(lambda: self._compare(None, None))
         desk.scene.result_changed.connect(self._follow_result)
         for signal in (desk.scene.result_changed, desk.library.changed, desk.library.reset):
@@ -122,11 +121,6 @@ class Comparing:
             view.canvas.other.set_picture(pictures and pictures[index])
         self._list_results()
         views.marks.set_wipe(views.visible_rect.center().x() if other else None)
-
-    def _move_wipe(self) -> None:
-        views = self._desk.ui.views
-        for view in (views.amplitude, views.phase):
-            view.canvas.other.set_left_edge(views.marks.wipe_x or 0)
 
 
 def _read_names(paths: list[Path], task: Task) -> dict[Path, str]:

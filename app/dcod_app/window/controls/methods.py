@@ -45,12 +45,13 @@ class MethodList:
     def start_when_confirmed(self, orders: Sequence[Order], queue: Callable[[Order], Job]) -> None:
         """The default method is the one button, so it never asks."""
         method, timing = METHODS[orders[0].recipe.method], self._desk.lanes.timing
-        jobs = [queue(order) for order in orders] if method.name == DEFAULT_METHOD else []
+        with self._desk.jobs.at_once():
+            jobs = [queue(order) for order in orders] if method.name == DEFAULT_METHOD else []
 
         def start(seconds: list[float]) -> None:
-            for job, expected_s in zip(jobs or map(queue, orders), seconds, strict=True):
-                job.expected_s = expected_s
-            self._desk.jobs.changed.emit()
+            with self._desk.jobs.at_once():
+                for job, expected_s in zip(jobs or map(queue, orders), seconds, strict=True):
+                    job.expected_s = expected_s
 
         def timed(seconds: list[float]) -> None:
             if jobs or sum(seconds) <= LONG_RUN_S:

@@ -87,6 +87,7 @@ class Reconstructing:
     def _follow(self, capture: Job | None) -> None:
         if capture and not capture.afterwards:
             capture.afterwards.append(lambda: self._reconstruct() if capture.number else None)
+            self._desk.jobs.changed.emit()
 
     def _reconstruct_selected(self, method: Method, selected: list[int]) -> None:
         samples = (

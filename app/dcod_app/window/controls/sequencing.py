@@ -109,7 +109,7 @@ class Sequencing:
 
     def _add(self, store: Store, capture: Capture, follows: bool) -> None:
         if store is self._desk.library.store:
-            self._desk.library.add([capture])
+            self._desk.library.add([capture], likely_distance_um=self._capturing.live_distance_um)
             if follows:
                 self._follow(store, capture.number)
 

@@ -16,13 +16,15 @@ class BatchDialog(ReadingDialog):
     def __init__(
         self,
         parent: QWidget,
+        method_title: str,
         source: Path | None,
         reading: Reading,
         start: Callable[[Path, Path | None, Reading], None],
     ) -> None:
         introduction = (
-            "Reconstruct every hologram of a folder, an experiment, a stack or a video. Optics that you "
-            "leave empty come from the files. A batch that was stopped carries on when you start it again."
+            f"Reconstruct every hologram of a folder, an experiment, a stack or a video with {method_title}. "
+            "Optics that you leave empty come from the files. A batch that was stopped carries on when you "
+            "start it again."
         )
         super().__init__(
             parent, "Batch", introduction, "Start", reading.optics, self._start_with, complete=False

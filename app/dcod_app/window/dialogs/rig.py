@@ -79,6 +79,8 @@ class RigDialog(FormDialog):
     def _described(self) -> Profile:
         kind, key = self.kind.currentText(), self.kind.currentData()
         if key is None and kind == REMOTE:
+            if not (self.address.text().strip() and self.token.text().strip()):
+                raise InputError("Type the host name and the token that dcod serve prints.")
             return remote_profile(self.address.text(), self.token.text())
         stated = self.optics.read()
         template = self._profiles.get(key)
@@ -111,5 +113,4 @@ class RigDialog(FormDialog):
         ):
             self.form.setRowVisible(field, shown)
         self.problem.hide()
-        self.resize(max(self.width(), self.minimumWidth()) if self.isVisible() else 540, self.height())
         self.fit()

@@ -12,7 +12,7 @@ from dcod_app.window.widgets import column, holder, plain_label, row
 from dcod_core.measure import Profile
 
 KEPT_RUNS = 5
-_MOST_POINTS = 1000
+_MOST_POINTS = 400
 
 
 class _DecadeAxis(pg.AxisItem):  # type: ignore[misc]
@@ -36,7 +36,7 @@ class LossPanel(QWidget):
             axes={"left": _DecadeAxis("left")},
         )
         self.plot.setLogMode(y=True)
-        self.curves = [self.plot.plot() for _ in range(KEPT_RUNS)]
+        self.curves = [self.plot.plot(antialias=True) for _ in range(KEPT_RUNS)]
         self._labels = [plain_label(shrinks=True) for _ in range(KEPT_RUNS)]
         self._legend = holder(column(*self._labels, None, margin=8, spacing=3))
         self._legend.setFixedWidth(190)
@@ -84,7 +84,7 @@ class ProfilePanel(QWidget):
             "",
             "Choose the ruler (M) and drag a line across a result to plot its profile.",
         )
-        self.phase, self.amplitude = self.plot.plot(), self.plot.plot()
+        self.phase, self.amplitude = self.plot.plot(antialias=True), self.plot.plot(antialias=True)
         self._labels = plain_label("━ Phase (rad)"), plain_label("━ Amplitude")
         self.summary = plain_label(style="hint", wrap=True)
         self._legend = holder(column(*self._labels, self.summary, None, margin=8, spacing=3))

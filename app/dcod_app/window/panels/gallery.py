@@ -36,6 +36,7 @@ from dcod_app.window.widgets import action_button, column, paint_hint, plain_lab
 
 Index = QModelIndex | QPersistentModelIndex
 _THUMBNAIL = QSize(60, 48)
+_KEPT_THUMBNAILS = 200
 
 
 class CaptureModel(QAbstractListModel):
@@ -71,6 +72,8 @@ class CaptureModel(QAbstractListModel):
 
     def thumbnail(self, number: int) -> QImage | None:
         if number not in self.thumbnails:
+            if len(self.thumbnails) >= _KEPT_THUMBNAILS:
+                del self.thumbnails[next(iter(self.thumbnails))]
             self.thumbnails[number] = None
             self.thumbnail_wanted.emit(number)
         return self.thumbnails[number]
@@ -112,7 +115,7 @@ class _Row(QStyledItemDelegate):
         lower.setRight(lower.right() - max(18, option.fontMetrics.horizontalAdvance(state) + 4))
         for rect, text, colour in (
             (upper, library.title(number), colours.text),
-            (lower, capture.note or f"{capture.taken_at:%H:%M:%S}", colours.muted),
+            (lower, capture.note or capture.taken_at.strftime("%H:%M" if job else "%H:%M:%S"), colours.muted),
         ):
             painter.setPen(QColor(colour))
             brief = option.fontMetrics.elidedText(text[:200], Qt.TextElideMode.ElideRight, rect.width())

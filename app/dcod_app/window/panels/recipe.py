@@ -19,7 +19,7 @@ _NUMBERS = {
     "weight_decay": (0, MAX_WEIGHT_DECAY, 4),
     "channels": (*CHANNEL_RANGE, 0),
 }
-_DEVICES = {"Fastest present": None, "CPU": "cpu", "CUDA": "cuda", "Apple GPU": "mps"}
+_DEVICES = {"Automatic": None, "CPU": "cpu", "CUDA": "cuda", "Apple GPU": "mps"}
 
 
 class RecipePanel(QWidget):

@@ -1,11 +1,12 @@
 """The long tasks that are running or waiting, each with its progress and its time left."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QSignalBlocker, Signal
 
 from dcod_app.window.workers.lane import Failed, Lane, Task
 
@@ -102,13 +103,21 @@ class Jobs(QObject):
             self.changed.emit()
 
     def stop_all(self) -> None:
-        for job in self.all[::-1]:
-            self.stop(job)
+        with self.at_once():
+            for job in self.all[::-1]:
+                self.stop(job)
+
+    @contextmanager
+    def at_once(self) -> Iterator[None]:
+        """Many changes, told as one."""
+        with QSignalBlocker(self):
+            yield
+        self.changed.emit()
 
     def _advance(self, job: Job, share: float, step: str) -> None:
         job.advance(share, step)
         self.changed.emit()
 
     def _remove(self, job: Job) -> None:
-        self.all = [other for other in self.all if other is not job]
+        self.all.remove(job)
         self.changed.emit()

@@ -72,7 +72,11 @@ class Library(QObject):
         self.reset.emit()
         self.backgrounds_changed.emit()
 
-    def add(self, captures: list[Capture]) -> None:
+    def add(self, captures: list[Capture], likely_distance_um: float | None = None) -> None:
+        """The likely distance gives a preview at once, until each capture's own focus is found."""
+        for capture in captures:
+            if likely_distance_um and capture.optics.distance_um is None:
+                self.focuses[capture.number] = Focus(likely_distance_um)
         self.captures |= {capture.number: capture for capture in captures}
         self.reset.emit()
 

@@ -1,5 +1,6 @@
 """The part of an image view that pans and zooms."""
 
+import math
 from typing import Any
 
 import pyqtgraph as pg
@@ -9,7 +10,7 @@ from PySide6.QtGui import QMouseEvent, QPainter
 from dcod_app.window.theme import theme
 from dcod_app.window.views.layer import Layer
 from dcod_app.window.views.marks import Drag, Marks
-from dcod_app.window.views.overlay import paint_marks, paint_scale_bar
+from dcod_app.window.views.overlay import paint_marks, paint_scale_bar, paint_wipe
 from dcod_app.window.widgets import paint_hint
 
 _GRIP_PX = 9
@@ -62,12 +63,23 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
         self.setMinimumSize(120, 100)
         marks.changed.connect(self.refresh)
+        marks.wipe_changed.connect(self._follow_wipe)
         theme.changed.connect(self.recolour)
         self.recolour()
 
     @property
     def is_empty(self) -> bool:
         return self.base.picture is None and self.patch.picture is None
+
+    @property
+    def wipe_x(self) -> float | None:
+        return self.marks.wipe_x if self.other.picture else None
+
+    def _follow_wipe(self) -> None:
+        x = math.inf if self.wipe_x is None else self.wipe_x
+        self.base.show_between(right=x)
+        self.patch.show_between(right=x)
+        self.other.show_between(left=x)
 
     def recolour(self) -> None:
         self.setBackground(theme.colours.canvas)
@@ -84,6 +96,8 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
             return
         to_screen = self.box.childGroup.sceneTransform()
         paint_marks(painter, area, to_screen, self.marks, self.pixel_um)
+        if self.wipe_x is not None:
+            paint_wipe(painter, area, to_screen.map(QPointF(self.wipe_x, 0)).x(), self.marks.wipe_names)
         paint_scale_bar(painter, area, self.pixel_um / abs(to_screen.m11()))
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:

@@ -73,9 +73,9 @@ class ImageView(QWidget):
         self._set_automatic_levels()
 
     def value_at(self, point: QPointF) -> float | None:
-        canvas, wipe_x = self.canvas, self.canvas.marks.wipe_x
+        canvas, wipe_x = self.canvas, self.canvas.wipe_x
         behind_wipe = wipe_x is not None and point.x() >= wipe_x
-        for layer in (canvas.other, canvas.patch, canvas.base)[0 if behind_wipe else 1 :]:
+        for layer in (canvas.other,) if behind_wipe else (canvas.patch, canvas.base):
             if layer.picture and (value := layer.picture.value_at(point.x(), point.y())) is not None:
                 return value
         return None

@@ -44,7 +44,7 @@ class Layer(pg.GraphicsObject):  # type: ignore[misc]
         self._halvings: list[Image] = []
         self._levels: Levels = (0.0, 1.0)
         self._quantity: Quantity = "hologram"
-        self._left_edge = -math.inf
+        self._edges = -math.inf, math.inf
         self._drawn: tuple[tuple[int, ...], QImage] | None = None
 
     def set_picture(self, picture: Picture | None) -> None:
@@ -58,8 +58,8 @@ class Layer(pg.GraphicsObject):  # type: ignore[misc]
         self._quantity, self._levels = quantity, levels
         self._redraw()
 
-    def set_left_edge(self, x: float) -> None:
-        self._left_edge = x
+    def show_between(self, left: float = -math.inf, right: float = math.inf) -> None:
+        self._edges = left, right
         self.update()
 
     def _redraw(self) -> None:
@@ -74,7 +74,8 @@ class Layer(pg.GraphicsObject):  # type: ignore[misc]
             return
         whole = self.picture.rect
         visible = self.getViewBox().viewRect() & whole
-        visible.setLeft(max(visible.left(), self._left_edge))
+        visible.setLeft(max(visible.left(), self._edges[0]))
+        visible.setRight(min(visible.right(), self._edges[1]))
         if visible.isEmpty():
             return
         zoom = abs(painter.transform().m11()) * painter.device().devicePixelRatioF() * self.picture.pitch

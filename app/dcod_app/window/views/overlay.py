@@ -40,9 +40,12 @@ def paint_marks(
         painter.strokePath(path, pen)
     painter.restore()
     if marks.region:
-        _paint_region(painter, area, to_screen.mapRect(QRectF(*marks.region)), marks.region[2:])
-    if marks.wipe_x is not None:
-        _paint_wipe(painter, area, to_screen.map(QPointF(marks.wipe_x, 0)).x(), marks.wipe_names)
+        _paint_region(
+            painter,
+            area & to_screen.mapRect(marks.bounds),
+            to_screen.mapRect(QRectF(*marks.region)),
+            marks.region[2:],
+        )
     if marks.ruler:
         ruler = QLineF(*marks.ruler)
         _paint_ruler(painter, to_screen.map(ruler), format_length(ruler.length() * pixel_um))
@@ -72,7 +75,7 @@ def _paint_ruler(painter: QPainter, line: QLineF, text: str) -> None:
     _tag(painter, line.center() + QPointF(normal.x() * 40, normal.y() * 16), text)
 
 
-def _paint_wipe(painter: QPainter, area: QRectF, x: float, names: tuple[str, str]) -> None:
+def paint_wipe(painter: QPainter, area: QRectF, x: float, names: tuple[str, str]) -> None:
     _stroke(painter, QLineF(x, area.top(), x, area.bottom()), _WHITE, 1.5)
     _handle(painter, QPointF(x, area.center().y()), _WHITE, radius=6)
     for side, name in zip((-1, 1), names, strict=True):
