@@ -5,10 +5,9 @@ from collections.abc import Callable
 
 from dcod_core.errors import DcodError, InputError
 from dcod_core.focus.patches import patches
-from dcod_core.focus.search import Peak, Search
+from dcod_core.focus.search import LEAST_EVIDENCE, Peak, Search
 from dcod_core.hologram import Hologram
 
-_LEAST_EVIDENCE = 6.0  # noise, shading, speckle and pictures that are no holograms stay below this
 _AGREEMENT = 0.08  # between patches of one sample, which may be tilted
 _RANGE_SLACK = 0.02  # a focus this little outside the range is taken to be at its end
 
@@ -42,8 +41,8 @@ def find_focus(
     for patch in patches(hologram.intensity):
         check_cancelled()
         if patch.intensity.min() < patch.intensity.max():
-            search = Search(patch, hologram.optics, check_cancelled)
-            found += [(peak, search) for peak in search.peaks() if peak.evidence >= _LEAST_EVIDENCE]
+            search = Search(patch, hologram, check_cancelled)
+            found += [(peak, search) for peak in search.peaks()]
     if not found:
         raise NoFocusError(
             "No focus was found: the hologram shows no clear fringes of a sample. "
@@ -89,4 +88,4 @@ def _stands_beside(peak: Peak, strongest: Peak) -> bool:
     """Whether a peak is a plane of its own, and not a side lobe or an echo of the strongest."""
     if peak.evidence >= 0.7 * strongest.evidence:
         return True
-    return _apart(peak, strongest) > 0.25 and peak.from_coherence >= _LEAST_EVIDENCE
+    return _apart(peak, strongest) > 0.25 and peak.from_coherence >= LEAST_EVIDENCE

@@ -9,7 +9,10 @@ import numpy as np
 
 from dcod_core.focus.patches import Patch
 from dcod_core.focus.spectrum import Spectrum, highest_frequency
+from dcod_core.hologram import Hologram
 from dcod_core.optics import DISTANCE_RANGE_UM, Optics
+
+LEAST_EVIDENCE = 6.0  # noise, shading, speckle and pictures that are no holograms stay below this
 
 _LEAST_DEPTH = 10.0  # any nearer, and the hologram is a shadow with no fringes
 _LEAST_BINNED_DEPTH = 100.0  # nearer samples are left to the patches at full resolution
@@ -28,15 +31,19 @@ class Peak(NamedTuple):
 
 
 class Search:
-    def __init__(self, patch: Patch, optics: Optics, check_cancelled: Callable[[], None]) -> None:
+    def __init__(self, patch: Patch, hologram: Hologram, check_cancelled: Callable[[], None]) -> None:
+        optics, measured = hologram.optics, hologram.measured
         self._spectrum = Spectrum(patch.intensity)
+        # Beyond what a mosaic's sites can hold, the spectrum is an artefact of interpolation.
+        density = 1.0 if measured is None else np.count_nonzero(measured) / measured.size
+        self._finest = min(0.55 * math.sqrt(max(density, 0.25)) * patch.binning, 0.5)
         self._optics, self._binning, self._check_cancelled = optics, patch.binning, check_cancelled
         self._um_per_depth = (
             (optics.pixel_um * patch.binning) ** 2 * optics.medium_index / optics.wavelength_um
         )
 
     def peaks(self) -> list[Peak]:
-        """Every distance at which the evidence has a maximum."""
+        """Every distance at which the evidence has a maximum that chance does not explain."""
         side = self._spectrum.side
         least = _LEAST_DEPTH if self._binning == 1 else _LEAST_BINNED_DEPTH
         least = max(least, self._depth(1.2 * DISTANCE_RANGE_UM[0]))
@@ -53,25 +60,28 @@ class Search:
         rise *= _COHERENCE_WEIGHT * np.minimum(0.05 * side / np.sqrt(scanned), 1)
 
         depths = np.exp(np.arange(math.log(least), math.log(most), _FINE_STEP))
-        rings = self._spectrum.ring_evidence(depths, np.array([self._sines(depth) for depth in depths]))
+        sines = np.array([self._sines(depth) for depth in depths])
+        rings = self._spectrum.ring_evidence(depths, sines, self._finest)
         from_coherence = _smoothed(np.interp(depths, scanned, rise), 1.5)
         evidence = _smoothed(rings, 4.5) + from_coherence
         tops = 1 + np.flatnonzero((evidence[1:-1] > evidence[:-2]) & (evidence[1:-1] >= evidence[2:]))
+        # The rings are the surer sign that there is a focus, and the coherence of where it is.
+        placing = evidence + 2 * from_coherence
         return [
-            Peak(self._distance_um(depths[i]), float(evidence[i]), float(from_coherence[i])) for i in tops
+            Peak(self._distance_um(_middle(depths, placing, i)), float(evidence[i]), float(from_coherence[i]))
+            for i in tops
+            if evidence[i] >= LEAST_EVIDENCE
         ]
 
     def refined_um(self, distance_um: float) -> float:
-        """The nearest top of the coherence, found again with ever finer detail."""
-        depth, used = self._depth(distance_um), 0.0
-        for last_ring in (_LAST_RING, 4 * _LAST_RING, 16 * _LAST_RING):
-            # Finer fringes than these fall outside the patch.
-            ring = min(last_ring, (0.6 * self._spectrum.side) ** 2 / depth) if used else last_ring
-            highest = highest_frequency(depth, self._sines(depth), ring)
-            if highest < 1.2 * used:
-                break
-            used = highest
-            depth = self._climb(depth, ring, step=min(0.4 / highest**2, 0.02 * depth))
+        """The nearest top of the coherence, found with finer detail than the scan could afford."""
+        depth = self._depth(distance_um)
+        used = highest_frequency(depth, self._sines(depth), _LAST_RING)
+        rings_in_patch = (0.6 * self._spectrum.side) ** 2 / depth
+        for last_ring in (min(times * _LAST_RING, rings_in_patch) for times in (4, 16)):
+            highest = highest_frequency(depth, self._sines(depth), last_ring)
+            if highest > 1.3 * used:
+                depth, used = self._climb(depth, last_ring, step=0.4 / highest**2), highest
         return self._distance_um(depth)
 
     def _climb(self, start: float, last_ring: float, step: float) -> float:
@@ -103,6 +113,15 @@ class Search:
         distance_um = min(max(self._distance_um(depth), DISTANCE_RANGE_UM[0]), DISTANCE_RANGE_UM[1])
         wave = self._optics.refocused(distance_um).plane_wave
         return wave.wavelength_um / (wave.pixel_um * self._binning)
+
+
+def _middle(depths: np.ndarray, curve: np.ndarray, near: int) -> float:
+    """The centre of a peak's cap, which is steadier than its top when the peak is flat or split."""
+    start = max(near - 10, 0)
+    top = start + int(curve[start : near + 11].argmax())
+    cap = curve - (curve[top] - 0.15 * abs(curve[top]))
+    runs = np.cumsum(cap <= 0)
+    return float(np.average(depths, weights=np.maximum(cap, 0) * (runs == runs[top])))
 
 
 def _smoothed(curve: np.ndarray, sigma: float) -> np.ndarray:

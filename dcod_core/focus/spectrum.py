@@ -59,17 +59,17 @@ class Spectrum:
         mean_log = weights @ self._sum_by_radius(np.log(power)) / (weights @ self._counts)
         return np.asarray(np.exp(np.interp(np.log(radii), knots, mean_log)) / _GEOMETRIC_MEAN)
 
-    def ring_evidence(self, depths: np.ndarray, sines: np.ndarray) -> np.ndarray:
-        """How plainly the power ripples as each depth predicts. Noise gives about 1 to 3.
+    def ring_evidence(self, depths: np.ndarray, sines: np.ndarray, finest: float) -> np.ndarray:
+        """How plainly the power ripples as each depth predicts, up to the frequency `finest`.
 
         The image and its twin interfere in rings, like an electron microscope's Thon rings. Their spacing
         gives the distance whatever the sample is made of. Each band of frequencies has its own say, since
         a sample's phase shifts the rings differently in each, and none can shout the others down.
         """
-        used = (self._counts > 0) & (self._frequencies > 0) & (self._frequencies < 0.5)
+        used = (self._counts > 0) & (self._frequencies > 0) & (self._frequencies < finest)
         frequencies, counts = self._frequencies[used], self._counts[used]
         ripple = self._ripple[used] / counts
-        centres = 0.5 * 2 ** (-_BAND_OCTAVES * (0.5 + np.arange(40) / 2.5))
+        centres = finest * 2 ** (-_BAND_OCTAVES * (0.5 + np.arange(40) / 2.5))
         centres = centres[centres * self.side >= 6]
         bands = np.array([_band(frequencies, ripple, counts, centre) for centre in centres], np.float32)
         angle = _lag_rad(frequencies, depths[:, None], sines[:, None]).astype(np.float32) * 2
@@ -125,7 +125,9 @@ def _band(frequencies: np.ndarray, ripple: np.ndarray, counts: np.ndarray, centr
     """One band's ripple without its trend, scaled so that noise has a power of 1 at every depth."""
     offset = np.log2(frequencies / centre) / _BAND_OCTAVES
     inside = np.abs(offset) < 1
-    window = np.cos(np.pi / 2 * offset) ** 2 * np.minimum(10 - 20 * frequencies, 1) * inside
+    window = (
+        np.cos(np.pi / 2 * offset) ** 2 * np.minimum(10 * (1 - frequencies / frequencies[-1]), 1) * inside
+    )
     weights = window * counts
     trend = np.polyfit(offset[inside], ripple[inside], 3, w=np.sqrt(weights[inside]))
     return np.asarray(

@@ -1,0 +1,105 @@
+"""Which pixels belong to which object."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from dcod_core.arrays import Image, Mask
+
+Labels = NDArray[np.int32]
+
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+
+_OUTLINE_SHARE = 0.15  # of an object's typical height
+_EDGE_SHARE = 0.3  # of the height just inside a steep edge
+_CAP = 1.3  # of the typical height, so that a nucleus does not count as an object
+_NECK_SHARE = 0.85  # a neck lower than this share of the smaller part's top separates two objects
+
+
+def segment(
+    signal: Image, floor: float, radius_px: float, *, follow_height: bool, split_touching: bool
+) -> Labels:
+    """Labels for what rises above `floor`, with 0 for the background. Some numbers may be unused.
+
+    With `follow_height`, thick objects get a higher outline, which leaves out the glow round them.
+    """
+    inside = signal > floor
+    count, clumps = cv2.connectedComponents(inside.view(np.uint8), connectivity=4)
+    own, values = clumps[inside], signal[inside]
+    heights = np.bincount(own, values**2, count) / np.maximum(np.bincount(own, values, count), 1e-9)
+    relative = np.zeros_like(signal)
+    relative[inside] = np.minimum(values / heights[own], _CAP)
+    if follow_height:
+        beside = cv2.dilate(relative, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7)))
+        inside = (relative > _OUTLINE_SHARE) & (relative > _EDGE_SHARE * beside)
+    mask = _tidied(inside, pinhole_px=radius_px**2 / 2)
+    if not split_touching:
+        return _with_holes_filled(np.asarray(cv2.connectedComponents(mask, connectivity=4)[1], np.int32))
+    # The distance from the outline falls at a neck, and the height at a crease.
+    height = cv2.GaussianBlur(relative, (0, 0), min(0.25 * radius_px, 12))
+    relief = np.sqrt(cv2.blur(cv2.distanceTransform(mask, cv2.DIST_L2, 5), (3, 3)).clip(0)) * height
+    return _with_holes_filled(_split(np.asarray(relief, np.float32), mask))
+
+
+def _tidied(inside: Mask, pinhole_px: float) -> NDArray[np.uint8]:
+    """Without pinholes and whiskers."""
+    _, gaps, stats, _ = cv2.connectedComponentsWithStats((~inside).view(np.uint8), connectivity=4)
+    filled = inside | (stats[:, cv2.CC_STAT_AREA] <= min(pinhole_px, inside.size / 100))[gaps]
+    return np.asarray(cv2.morphologyEx(filled.view(np.uint8), cv2.MORPH_OPEN, _CROSS), np.uint8)
+
+
+def _split(relief: Image, mask: NDArray[np.uint8]) -> Labels:
+    from skimage.segmentation import watershed
+
+    relief *= mask
+    summits = (relief == cv2.dilate(relief, _CROSS)) & mask.view(bool)
+    count, markers = cv2.connectedComponents(summits.view(np.uint8), connectivity=4)
+    tops = np.zeros(count)
+    tops[markers[summits]] = relief[summits]
+    basins = watershed(-relief, markers, mask=mask)
+
+    # From the highest pass down, join the basins that no real neck separates.
+    parents = list(range(count))
+
+    def root(basin: int) -> int:
+        while parents[basin] != basin:
+            parents[basin] = parents[parents[basin]]
+            basin = parents[basin]
+        return basin
+
+    for first, second, height in _passes(basins, relief):
+        lower, higher = sorted((root(first), root(second)), key=lambda basin: tops[basin])
+        if height > _NECK_SHARE * tops[lower]:
+            parents[lower] = higher
+    return np.asarray(np.array([root(basin) for basin in range(count)], np.int32)[basins])
+
+
+def _passes(basins: Labels, relief: Image) -> list[tuple[int, int, float]]:
+    """Each pair of touching basins, with the highest point on their border; the highest first."""
+    pairs, heights = [], []
+    for here, there in ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])):
+        border = np.nonzero((basins[here] != basins[there]) & (np.minimum(basins[here], basins[there]) > 0))
+        pairs.append(np.sort([basins[here][border], basins[there][border]], axis=0))
+        heights.append(np.minimum(relief[here][border], relief[there][border]))
+    height = np.concatenate(heights)
+    order = np.argsort(-height, kind="stable")
+    first, second = np.concatenate(pairs, axis=1)[:, order].astype(np.int64)
+    highest = np.sort(np.unique(first << 32 | second, return_index=True)[1])
+    return list(
+        zip(first[highest].tolist(), second[highest].tolist(), height[order][highest].tolist(), strict=True)
+    )
+
+
+def _with_holes_filled(labels: Labels) -> Labels:
+    """A patch of background that borders on one object only is part of it, such as a vacuole."""
+    count, patches = cv2.connectedComponents((labels == 0).view(np.uint8), connectivity=8)
+    least, most = np.full(count, np.iinfo(np.int32).max, np.int32), np.zeros(count, np.int32)
+    for here, there in ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])):
+        border = np.nonzero((labels[here] == 0) != (labels[there] == 0))
+        patch, neighbour = (image[here][border] + image[there][border] for image in (patches, labels))
+        np.minimum.at(least, patch, neighbour)
+        np.maximum.at(most, patch, neighbour)
+    owner = np.where(least == most, most, 0)
+    for edge in (patches[0], patches[-1], patches[:, 0], patches[:, -1]):
+        owner[edge] = 0
+    return np.asarray(labels + owner[patches], np.int32)
