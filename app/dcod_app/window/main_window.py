@@ -82,17 +82,18 @@ class MainWindow(QMainWindow):
 
     def start(self, path: Path | None = None, rig: str | None = None) -> None:
         desk, last = self.desk, self.desk.preferences.experiment
-        self.live.starts_on_connecting = path is None
-        self.microscope.connect_to(rig or desk.preferences.rig or SIMULATED)
+        name = rig or desk.preferences.rig or SIMULATED
 
-        def open_path() -> None:
+        def begin(_: None) -> None:
+            self.live.starts_on_connecting = path is None
+            self.microscope.connect_to(name)
             profile = self.microscope.profile
             if path:
                 self.opening.open([path], profile.optics.stated if rig and profile else None)
 
         if last and is_experiment(Path(last)) and not (path and is_experiment(path)):
             self.browsing.open_experiment(Path(last))
-        desk.lanes.files.submit(lambda _: None, lambda _: open_path())  # once the last experiment is back
+        desk.lanes.files.submit(lambda _: None, begin)  # once the last experiment is back, to take what comes
         if desk.preferences.rig is None and not (path or rig):
             self._welcome()
         desk.timer(_WARM_UP_MS, self.methods.warm_up).start()

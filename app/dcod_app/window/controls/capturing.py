@@ -118,7 +118,7 @@ class Capturing:
             finally:
                 if rig.simulation:
                     rig.simulation.slide_in = True
-            return frame and keep(store, Taken(frame, rig.optics, is_background=True))
+            return keep(store, Taken(frame, rig.optics, is_background=True)) if frame else None
 
         def done(background: Capture | Unsaved | None) -> None:
             if isinstance(background, Unsaved):

@@ -57,10 +57,10 @@ class LiveView:
     def _change_rig(self) -> None:
         rig, panel = self._microscope.rig, self._desk.ui.camera
         self._desk.ui.notices.clear("camera")
-        panel.set_camera(rig and rig.camera.info)
+        panel.set_camera(rig.camera.info if rig else None)
         if self._scene.is_live:
             self._scene.set_source(None, Focus())
-        self.focus, self.z_um = Focus.given(rig and rig.optics.distance_um), 0.0
+        self.focus, self.z_um = Focus.given(rig.optics.distance_um if rig else None), 0.0
         self._renew_subjects()
         if rig:
             panel.show_exposure(rig.camera.exposure)
@@ -70,7 +70,9 @@ class LiveView:
 
     def _renew_subjects(self) -> None:
         rig = self._microscope.rig
-        self._subjects = rig and LiveSubjects(self._desk.library.store, rig.optics, rig.camera.info.shape)
+        self._subjects = (
+            LiveSubjects(self._desk.library.store, rig.optics, rig.camera.info.shape) if rig else None
+        )
 
     def _follow_source(self) -> None:
         self._desk.do.live.setChecked(self._scene.is_live)

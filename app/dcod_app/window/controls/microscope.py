@@ -38,6 +38,7 @@ class Microscope(QObject):
         do.open_profile.triggered.connect(self._open_profile)
         do.show_profiles.triggered.connect(self._show_profiles)
         do.reconnect.triggered.connect(self.reconnect)
+        self._show_name("")
         self._menus.rigs.aboutToShow.connect(self._fill_menu)
         desk.ui.bench.failed.connect(lambda text: self.complain(DeviceError(text)))
 

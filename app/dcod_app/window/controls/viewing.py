@@ -10,6 +10,7 @@ from dcod_app.window.views.layer import Picture
 from dcod_app.window.views.linked import HOLOGRAM, RESIDUAL
 from dcod_app.window.workers.refocus import Focuser, Pictures, prediction, result_pictures
 from dcod_core.display import Quantity
+from dcod_core.frame import Region
 from dcod_core.hologram import Hologram
 from dcod_core.lengths import format_length
 from dcod_core.methods import METHODS
@@ -66,7 +67,7 @@ class Viewing:
         if subject is None:
             return
         self._patience.stop()
-        self._views.set_shape(subject.shape)
+        self._views.set_shape(subject.shape, subject.part)
         view, hologram = self._views.hologram, subject.hologram
         if kind.currentText() != HOLOGRAM and result and hologram:
             residual = kind.currentText() == RESIDUAL
@@ -80,7 +81,7 @@ class Viewing:
         overview = None if subject.overview is None else Picture(subject.overview, pitch=subject.step)
         if overview and view.picture and view.picture.values is overview.values:
             overview = view.picture
-        detail = Picture(hologram.intensity, *subject.part[:2]) if hologram and subject.part else None
+        detail = _detail(subject)
         view.canvas.hint = "This result has no hologram in the experiment."
         if kind.currentText() != HOLOGRAM and hologram:
             overview = detail = None
@@ -175,13 +176,21 @@ class Viewing:
     def _read_out(self) -> None:
         point, words = self._views.marks.cursor, []
         if point is not None and self._scene.subject:
-            words = readout(point, self._scene.pixel_um)
+            words = _place(point, self._scene.pixel_um)
             for view, form in zip(self._views.all, ("I {:z.2f}", "A {:z.2f}", "φ {:z.2f} rad"), strict=True):
                 if (value := view.value_at(point)) is not None:
                     words.append(form.format(value))
         self._desk.ui.readout.setText("   ".join(words))
 
 
-def readout(point: QPointF, pixel_um: float) -> list[str]:
+def _detail(subject: Subject) -> Picture | None:
+    """The sharp part of a live frame, as bright as the overview around it."""
+    if subject.hologram is None or subject.part is None or subject.overview is None:
+        return None
+    under = Region(*(value // subject.step for value in subject.part))
+    return Picture(subject.hologram.intensity * subject.overview[under.slices].mean(), *subject.part[:2])
+
+
+def _place(point: QPointF, pixel_um: float) -> list[str]:
     column, row = int(point.x()), int(point.y())
     return [f"x {column * pixel_um:.1f} µm", f"y {row * pixel_um:.1f} µm", f"(pixel {column}, {row})"]

@@ -1,9 +1,11 @@
 """The manual, read from its Markdown pages."""
 
+import re
 from pathlib import Path
+from typing import Any
 
-from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QAction, QDesktopServices, QImageReader, QKeySequence, QTextCursor, QTextFormat
+from PySide6.QtCore import QByteArray, Qt, QUrl
+from PySide6.QtGui import QAction, QDesktopServices, QImage, QKeySequence, QTextCursor, QTextDocument
 from PySide6.QtWidgets import QDialog, QLineEdit, QTextBrowser, QWidget
 
 from dcod_app.window.theme import icon
@@ -13,12 +15,25 @@ from dcod_resources import manual_folder
 _PICTURE_WIDTH_PX = 780
 
 
+class _Pages(QTextBrowser):
+    def loadResource(self, kind: int, name: QUrl | str) -> Any:
+        """Pictures are shrunk to the page's width."""
+        resource = super().loadResource(kind, name)
+        if kind != QTextDocument.ResourceType.ImageResource or not isinstance(resource, QByteArray):
+            return resource
+        picture, ratio = QImage.fromData(resource), self.devicePixelRatioF()
+        width = round(min(picture.width(), _PICTURE_WIDTH_PX) * ratio)
+        picture = picture.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation)
+        picture.setDevicePixelRatio(ratio)
+        return picture
+
+
 class Manual(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("dcod manual")
         self.resize(_PICTURE_WIDTH_PX + 100, 640)
-        self.browser = browser = QTextBrowser()
+        self.browser = browser = _Pages()
         browser.setOpenLinks(False)
         browser.document().setDocumentMargin(20)
         browser.anchorClicked.connect(self._follow)
@@ -50,7 +65,7 @@ class Manual(QDialog):
             self.browser.find(self._search.text())
 
     def _lay_out(self, source: QUrl) -> None:
-        """Qt sets Markdown tight, and shows pictures at their full size however narrow the page."""
+        """Qt sets Markdown headings tight, and does not let a link lead to one."""
         block = self.browser.document().begin()
         while block.isValid():
             form, cursor = block.blockFormat(), QTextCursor(block)
@@ -58,16 +73,10 @@ class Manual(QDialog):
                 form.setTopMargin(16)
                 form.setBottomMargin(6)
                 cursor.setBlockFormat(form)
-            for part in block.textFormats():
-                if part.format.isImageFormat():
-                    picture = part.format.toImageFormat()
-                    size = QImageReader(source.resolved(QUrl(picture.name())).toLocalFile()).size()
-                    picture.setProperty(
-                        QTextFormat.Property.ImageWidth, float(min(size.width(), _PICTURE_WIDTH_PX))
+                if re.sub(r"[^\w -]", "", block.text().lower()).replace(" ", "-") == source.fragment():
+                    top = self.browser.document().documentLayout().blockBoundingRect(block).top()
+                    self.browser.verticalScrollBar().setRange(
+                        0, max(round(top), self.browser.verticalScrollBar().maximum())
                     )
-                    cursor.setPosition(block.position() + part.start)
-                    cursor.setPosition(
-                        block.position() + part.start + part.length, QTextCursor.MoveMode.KeepAnchor
-                    )
-                    cursor.setCharFormat(picture)
+                    self.browser.verticalScrollBar().setValue(round(top))
             block = block.next()

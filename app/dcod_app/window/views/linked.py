@@ -74,14 +74,14 @@ class LinkedViews(QWidget):
         for label, text in zip(self._captions, (hologram, field, field), strict=True):
             label.setText(text)
 
-    def set_shape(self, shape: Shape) -> None:
+    def set_shape(self, shape: Shape, first_look: Region | None = None) -> None:
         """Frames of one size keep the view and the marks, so that they can be compared."""
         bounds = QRectF(0, 0, shape[1], shape[0])
         if bounds != self.marks.bounds:
             self.marks.bounds = bounds
             self.marks.set_region(None)
             self.marks.set_ruler(None)
-            self.fit()
+            self.look_at(QRectF(*first_look) if first_look else bounds)
 
     def fit(self) -> None:
         self.look_at(self.marks.bounds)
