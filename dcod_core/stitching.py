@@ -196,7 +196,7 @@ def _register(one: Image, other: Image) -> tuple[Vectors, float]:
 
 def _detail(planes: Image) -> Field:
     fine, coarse = (cv2.GaussianBlur(planes, (0, 0), sigma) for sigma in _DETAIL_SIGMAS_PX)
-    return np.asarray(fine - coarse, np.float32).view(np.complex64)[..., 0]
+    return np.asarray((fine - coarse).view(np.complex64)[..., 0], np.complex64)
 
 
 def _vertex(before: float, peak: float, after: float) -> float:

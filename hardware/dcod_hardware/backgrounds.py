@@ -24,7 +24,6 @@ from dcod_hardware.exposure import assess
 from dcod_hardware.protocols import Position
 from dcod_hardware.rig import Rig
 from dcod_hardware.stages import GuardedStage, LimitError, MoveStopped
-from dcod_hardware.stages.manual import ManualStage
 
 AVERAGED_FRAMES = 16
 MEDIAN_FRAMES = 21
@@ -56,7 +55,7 @@ def take_background(
     A motorised stage moves the slide and brings it back. With any other rig the operator moves it.
     """
     stopped = stopped or threading.Event()
-    stage = rig.stage if moving and rig.stage and not isinstance(rig.stage.driver, ManualStage) else None
+    stage = rig.stage if moving and rig.stage and not rig.stage.by_hand else None
     count = MEDIAN_FRAMES if moving else AVERAGED_FRAMES
     text = "Keep moving the slide" if moving and not stage else "Taking the background"
     was_lit = bool(rig.light and rig.light.is_on)

@@ -129,7 +129,7 @@ def _expose(rig: Rig, arguments: argparse.Namespace) -> None:
 
 
 def _background(rig: Rig, experiment: Experiment, *, moving: bool) -> None:
-    if moving and not (rig.stage and not isinstance(rig.stage.driver, ManualStage)):
+    if moving and (rig.stage is None or rig.stage.by_hand):
         say("Keep moving the slide until the bar is full.")
     with progress_bar("Background") as show:
         background = take_background(rig, moving=moving, report=lambda done, text: show(done))
@@ -181,8 +181,7 @@ def _stopping_on_interrupt(stopped: threading.Event, rig: Rig) -> Iterator[None]
         threading.Thread(target=stopped.set).start()
 
     previous = signal.getsignal(signal.SIGINT)
-    at_a_prompt = rig.stage and isinstance(rig.stage.driver, ManualStage)  # input() ends only by an exception
-    if not at_a_prompt:
+    if not (rig.stage and rig.stage.by_hand):  # its prompt ends only by an exception
         signal.signal(signal.SIGINT, stop)
     try:
         yield

@@ -95,7 +95,7 @@ class _Sequence:
             yield from self._visit(point, places, route)
         if late_points > 1:
             yield self._warning(f"{late_points} of the {plan.time_points} time points were late")
-        if stage:
+        if stage and not stage.by_hand:
             yield Progress(1.0, "Going back to the start")
             stage.move_to(start if self._moves_z else (*start[:2], None), self._stopped)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from dcod_core.batch.tasks import DRIFT, follows
 from dcod_core.engine import Run
-from dcod_core.errors import InputError
+from dcod_core.errors import DcodError, InputError
 from dcod_core.files import atomic
 from dcod_core.files.captures import Capture
 from dcod_core.files.experiment import Experiment
@@ -34,6 +34,7 @@ class Solver:
         self._experiment, self._recipe = experiment, recipe
         self._previous: dict[int, tuple[Capture, Path]] = {}  # the newest result of each position
         self._focus_um: dict[int, float] = {}  # the distance at z = 0, last found at each position
+        self._no_focus: DcodError | None = None
         self._tiles: list[Sequence[Capture]] = []  # the samples since the last stitch
 
     def run_for(self, captures: Sequence[Capture], stopped: threading.Event | None = None) -> Run | None:
@@ -45,9 +46,10 @@ class Solver:
             self._tiles.append(captures)
         try:
             return self._run(captures, stopped)
-        except NoFocusError:
+        except NoFocusError as error:
             if not is_tile:
                 raise
+            self._no_focus = NoFocusError(str(error))  # a copy, since the traceback holds the hologram
             return None
 
     def keep(self, captures: Sequence[Capture], result: Reconstruction) -> Reconstruction:
@@ -62,10 +64,15 @@ class Solver:
         tiles, self._tiles = self._tiles, []
         for captures, focus_um in self._badly_focused(tiles):
             self._focus_um[_position(captures[0])] = focus_um
-            run = self._run(captures, stopped, focus_um)
+            try:
+                run = self._run(captures, stopped, focus_um)
+            except InputError:
+                continue  # `run_for` has said why, and the picture will tell of the gap
             if not advance(run, stopped):
                 break
             self.keep(captures, run.result())
+        if self._no_focus and not self._focus_um:
+            raise self._no_focus
         return stitch_scan(self._experiment, [captures[0] for captures in tiles], stopped)
 
     def _badly_focused(self, tiles: list[Sequence[Capture]]) -> list[tuple[Sequence[Capture], float]]:

@@ -32,6 +32,7 @@ class GuardedStage:
     def __init__(self, driver: Stage, settings: StageSettings, step_um: Position | None = None) -> None:
         self.driver = driver
         self.limits = settings.limits
+        self.by_hand = settings.driver == "manual"
         self.keeps_position = settings.keeps_position
         self._settle_s = settings.settle_s
         self._motors = [("xyz".index(axis[-1]), -1 if axis[0] == "-" else 1) for axis in settings.axes]

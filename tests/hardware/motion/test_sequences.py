@@ -3,6 +3,7 @@ import time
 import tracemalloc
 from contextlib import closing
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -241,6 +242,20 @@ def test_tiles_with_no_focus_or_a_wild_one_take_their_neighbours(experiment, mon
     assert not any(report.failure for report in reports)
     distances_um = [read_result(paths[-1]).optics.distance_um for paths in experiment.results().values()]
     assert distances_um == pytest.approx([200] * 6, abs=2)
+
+
+def test_a_spoilt_tile_is_a_gap_and_an_empty_slide_has_no_focus(experiment, monkeypatch):
+    with open_rig(small_profile(160, 128, known_distance=False)) as rig:
+        monkeypatch.setattr(focus, "find_focus", Mock(side_effect=focus.NoFocusError("No focus was found.")))
+        (failure,) = [r.failure for r in record(Plan(tiles=(2, 1)), rig, experiment, BACKPROP) if r.failure]
+        assert "No focus was found" in failure
+        monkeypatch.setattr(focus, "find_focus", Mock(return_value=200))
+        warnings = []
+        for report in record(Plan(tiles=(3, 1)), rig, experiment, BACKPROP):
+            if report.capture:
+                rig.camera.set_exposure(Exposure(200 if "column 1" in report.capture.name else 10))
+            warnings += report.warnings
+    assert "1 of the 3 tiles have no result" in warnings[-1]
 
 
 def test_a_sample_that_cannot_be_reconstructed_does_not_end_the_sequence(rig, experiment):

@@ -50,6 +50,11 @@ class MovePrompt(QMessageBox):
         self._question = question
         self.setText(question.text)
         self.show()
+        if owner := self.parentWidget():
+            # In the middle of the window it would hide the pictures that the operator steers by.
+            area = owner.window().frameGeometry()
+            self.move(area.center().x() - self.width() // 2, area.bottom() - 2 * self.height())
+        self.activateWindow()
 
     def _withdraw(self, question: _Question) -> None:
         if self._question is question:

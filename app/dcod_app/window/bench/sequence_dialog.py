@@ -10,6 +10,7 @@ from PySide6.QtWidgets import (
     QDialogButtonBox,
     QLayout,
     QSpinBox,
+    QStackedWidget,
     QWidget,
 )
 
@@ -45,6 +46,10 @@ class _Choice(QWidget):
     @property
     def on(self) -> bool:
         return self.box.isChecked()
+
+    def give_way(self, rival_is_on: bool) -> None:
+        if rival_is_on:
+            self.box.setChecked(False)
 
 
 class SequenceDialog(QDialog):
@@ -118,6 +123,10 @@ class SequenceDialog(QDialog):
             plain_label(style="hint", wrap=True),
             plain_label(style="problem", wrap=True),
         )
+        self._remarks = QStackedWidget()
+        self._remarks.addWidget(self.summary)
+        self._remarks.addWidget(self.problem)
+        self._remarks.setMinimumHeight(2 * self.fontMetrics().lineSpacing())  # so that Start stays put
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.start = buttons.addButton("Start", QDialogButtonBox.ButtonRole.AcceptRole)
         self.start.setToolTip("Start the sequence; Stop ends it and keeps what it has captured")
@@ -127,14 +136,14 @@ class SequenceDialog(QDialog):
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         choices = (self.heights, self.time_lapse, self.positions, self.tiles)
-        parts = (*choices, self.as_it_goes, self.summary, self.problem, None, buttons)
+        parts = (*choices, self.as_it_goes, self._remarks, None, buttons)
         self.setLayout(column(*parts, margin=16, spacing=12))
         self.setMinimumWidth(460)
 
         if last:
             self._fill_in(last)
-        self.positions.box.clicked.connect(lambda: self.tiles.box.setChecked(False))
-        self.tiles.box.clicked.connect(lambda: self.positions.box.setChecked(False))
+        self.positions.box.toggled.connect(self.tiles.give_way)
+        self.tiles.box.toggled.connect(self.positions.give_way)
         for tick_box in self.findChildren(QCheckBox):
             tick_box.toggled.connect(self._review)
         for count_box in self.findChildren(QSpinBox):
@@ -179,9 +188,9 @@ class SequenceDialog(QDialog):
             summary = self._describe(self.plan) if chosen else summary
         except InputError as error:
             problem = str(error)
-        for label, text in ((self.summary, "" if problem else summary), (self.problem, problem)):
-            label.setText(text)
-            label.setVisible(bool(text))
+        self.summary.setText(summary)
+        self.problem.setText(problem)
+        self._remarks.setCurrentWidget(self.problem if problem else self.summary)
         self.start.setEnabled(chosen and not problem)
 
     def _read_plan(self) -> Plan:
