@@ -4,7 +4,6 @@ import concurrent.futures
 import math
 import threading
 from types import NoneType
-from typing import Any
 
 from dcod_core.frame import Frame, Region
 from dcod_hardware.protocols import DeviceError, Exposure, Position, Preview
@@ -13,7 +12,6 @@ from dcod_hardware.remote.link import Link
 from dcod_hardware.stages import MoveStopped
 
 _POLL_S = 0.02
-_PREVIEW_OR_NONE: Any = messages.PreviewReply | None
 
 
 class RemoteSource:
@@ -42,7 +40,7 @@ class RemoteSource:
 
     def preview(self, region: Region | None) -> Preview | None:
         request = messages.PreviewRequest(self._exposure, region and Region(*map(int, region)), self._number)
-        reply: messages.PreviewReply | None = self._link.ask("preview", request, _PREVIEW_OR_NONE)
+        reply = self._link.ask("preview", request, messages.PreviewAnswer).newest
         if reply is None:
             return None
         self._number = reply.number
@@ -62,7 +60,7 @@ class RemoteStage:
         self._opening = link.describe().opening
 
     def position_um(self) -> Position:
-        return self._link.ask("position", None, Position)
+        return self._link.ask("position", None, messages.StagePosition).position_um
 
     def move_to(self, position: Position, stopped: threading.Event) -> None:
         known, self._opening = self._opening, self._link.describe().opening
@@ -72,7 +70,7 @@ class RemoteStage:
                 "check the position, then move again."
             )
         x, y, z = map(float, position)
-        move = self._link.begin("move", messages.MoveRequest((x, y, z)), NoneType)
+        move = self._link.begin("move", messages.StagePosition((x, y, z)), NoneType)
         # Stop is repeated, since the first may overtake the move.
         while not concurrent.futures.wait([move], _POLL_S).done:
             if stopped.is_set():

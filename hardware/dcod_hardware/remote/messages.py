@@ -73,7 +73,7 @@ class PreviewRequest(Message, frozen=True):
     after: int  # the number of the last preview that the client has
 
 
-class MoveRequest(Message, frozen=True):
+class StagePosition(Message, frozen=True):
     position_um: Position
 
 
@@ -174,3 +174,7 @@ class PreviewReply(Message, frozen=True):
             region=self.region,
             levels=self.levels,
         )
+
+
+class PreviewAnswer(Message, frozen=True):
+    newest: PreviewReply | None  # None if the camera has nothing that the client lacks

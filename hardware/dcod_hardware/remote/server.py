@@ -101,13 +101,14 @@ def _application(host: Host, token: str) -> web.Application:
 
     async def preview(client: str, body: bytes) -> object:
         newest = await host.preview(decode(body, messages.PreviewRequest))
-        return newest and await asyncio.to_thread(messages.PreviewReply.of, newest)
+        reply = await asyncio.to_thread(messages.PreviewReply.of, newest) if newest else None
+        return messages.PreviewAnswer(reply)
 
     async def position(client: str, body: bytes) -> object:
-        return await host.position_um()
+        return messages.StagePosition(await host.position_um())
 
     async def move(client: str, body: bytes) -> None:
-        await host.move(client, decode(body, messages.MoveRequest).position_um)
+        await host.move(client, decode(body, messages.StagePosition).position_um)
 
     async def stop(client: str, body: bytes) -> None:
         host.stop()
