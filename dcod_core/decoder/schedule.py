@@ -32,7 +32,7 @@ class Schedule(NamedTuple):
         return self.steps - round(self.steps * _LATE_SHARE)
 
     def pace_at(self, step: int) -> float:
-        """A factor of the rate and the decay. At full pace a decoder soon forgets the start's smooth phase."""
+        """A factor of rate and decay. At full pace a decoder soon forgets the start's smooth phase."""
         return _PACE_AFTER_A_START if 0 < self.imitating <= step else 1.0
 
     def decay_at(self, step: int) -> float:

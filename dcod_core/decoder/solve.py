@@ -27,9 +27,9 @@ def fit_decoders(request: Request, start: tuple[Image, Image] | None) -> Iterato
     pictures: list[Image] = [picture.numpy() for picture in saved["pictures"]] if saved else []
     misfits: list[float] = saved["misfits"].tolist() if saved else []
 
-    def step_after(count: int, fit: Fit) -> Step:
+    def step_of(misfit: float, fit: Fit) -> Step:
         estimate = partial(_joined, (rows, columns), tiles, [*pictures, fit.picture])
-        return Step(count / (len(tiles) * schedule.steps), misfits[count - 1], estimate)
+        return Step(len(misfits) / (len(tiles) * schedule.steps), misfit, estimate)
 
     step = None
     for tile in tiles[len(pictures) :]:
@@ -41,8 +41,8 @@ def fit_decoders(request: Request, start: tuple[Image, Image] | None) -> Iterato
             fit.restore(saved["fit"])
             saved = None
             # The earlier steps come again, so that the loss curve is whole.
-            for count in range(1, len(misfits) + 1):
-                yield (step := step_after(count, fit))
+            for misfit in misfits:
+                yield (step := step_of(misfit, fit))
         while fit.steps_taken < schedule.steps:
             paused_s = time.monotonic()
             for _ in fit.advance():
@@ -55,7 +55,7 @@ def fit_decoders(request: Request, start: tuple[Image, Image] | None) -> Iterato
             if checkpoint.is_due or len(misfits) == len(tiles) * schedule.steps:
                 stored = [torch.from_numpy(picture) for picture in pictures]
                 checkpoint.save({"pictures": stored, "misfits": torch.tensor(misfits), "fit": fit.state()})
-            yield (step := step_after(len(misfits), fit))
+            yield (step := step_of(fit.misfit, fit))
         pictures.append(fit.picture)
         del fit  # its memory must go before the next tile's comes
 

@@ -16,5 +16,5 @@ def solve(request: Request) -> Iterator[Step]:
         quick = replace(request, recipe=Recipe(device=request.recipe.device), checkpoint=None)
         for step in method_named("fast").solve(quick):
             yield step._replace(done=0.0)
-        start = calibrate(step.estimate())
+        start = calibrate(step.estimate().field)
     yield from fit_decoders(request, start)

@@ -14,6 +14,7 @@ from dcod_core.files.stated import StatedOptics
 from dcod_core.frame import Region
 from dcod_core.hologram import Hologram
 from dcod_core.methods import method_named
+from dcod_core.methods.base import Estimate
 from dcod_core.optics import Optics
 from dcod_core.phantoms import Sample
 from dcod_core.prepare import prepare
@@ -112,9 +113,9 @@ class Bench:
         optics = OPTICS.refocused(distance_um)
         return prepare(expose(sensor_intensity(sample, optics), optics, seed=round(distance_um)), optics)
 
-    def multiheight(self, sample: Sample, nearest_um: float, count: int) -> Reconstruction:
+    def multiheight(self, sample: Sample, nearest_um: float, count: int) -> Run:
         heights = [self.record(sample, nearest_um + index * _HEIGHT_STEP_UM) for index in range(count)]
-        return self.finish(self.start(heights, "multiheight"))
+        return self.start(heights, "multiheight")
 
     def start(self, holograms: Hologram | Sequence[Hologram], method: str) -> Run:
         return Run(holograms, Recipe(method=method, device=self._recipe.device))
@@ -127,12 +128,17 @@ class Bench:
     def decoder(self, specimen: Specimen, share: float = 1.0, **settings: Any) -> Run:
         return Run(specimen.hologram, self.recipe(specimen.size, share, **settings))
 
-    def finish(self, run: Run, until: int | None = None) -> Reconstruction:
+    def advance(self, run: Run, until: int | None = None) -> Estimate:
         """Progress is counted in decoders, beside which the other methods take no time."""
         is_decoder = "channels" in method_named(run.request.recipe.method).settings
         for step in run:
             self._on_progress(self._decoders_done + step.done * is_decoder)
             if len(run.misfits) == until:
-                return run.result()
-        self._decoders_done += is_decoder
+                break
+        else:
+            self._decoders_done += is_decoder
+        return step.estimate()
+
+    def finish(self, run: Run, until: int | None = None) -> Reconstruction:
+        self.advance(run, until)
         return run.result()

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from dcod_core import phantoms
-from dcod_core.arrays import Image
+from dcod_core.arrays import Field, Image
 from dcod_core.decoder.schedule import schedule_for
 from dcod_core.files.tables import Cell, table_csv
 from dcod_core.hologram import Hologram
@@ -84,7 +84,7 @@ def vary_amplitude(bench: Bench) -> Iterator[bytes]:
     blurred = [_blurred(scene.amplitude, sigma_px) for sigma_px in sigmas_px]
     contrasts = [100, 75, 50, 25, 0]
     faded = [1 - contrast / 100 * (1 - scene.amplitude) for contrast in contrasts]
-    reference = bench.multiheight(scene, _SERIES_DISTANCE_UM * shrink, 6)
+    reference = bench.advance(bench.multiheight(scene, _SERIES_DISTANCE_UM * shrink, 6)).field
     unchanged = _trial(bench, scene)
     for name, column, values, heading, amplitudes in (
         ("blur", "sigma_px", sigmas_px, "σ = {:.2g} px", blurred),
@@ -167,7 +167,7 @@ def _trial(bench: Bench, truth: Sample) -> _Trial:
     intensity = np.abs(fft2(fft2(truth.field) * transfer, inverse=True)) ** 2
     hologram = Hologram(intensity=intensity / intensity.mean(), optics=optics)
     specimen = Specimen(hologram, truth, bench.size, f"phantom “scene” at {optics.distance_um:.0f} µm")
-    found = _on_scale_of(truth, bench.finish(bench.decoder(specimen)))
+    found = _on_scale_of(truth, bench.advance(bench.decoder(specimen)).field)
     indices = [
         nrms(intensity),
         spectral_entropy(truth.amplitude),
@@ -178,14 +178,14 @@ def _trial(bench: Bench, truth: Sample) -> _Trial:
     return _Trial(specimen, found, indices)
 
 
-def _on_scale_of(truth: Sample, result: Reconstruction) -> Sample:
+def _on_scale_of(truth: Sample, field: Field) -> Sample:
     """A picture with no clear background has no gain or constant phase of its own.
 
     The phase is wrapped to the truth's range, so that unwrapping plays no part, as in the paper.
     """
-    amplitude = result.amplitude * (truth.amplitude.mean() / result.amplitude.mean())
+    amplitude = np.abs(field) * (truth.amplitude.mean() / np.abs(field).mean())
     middle_rad = float(truth.phase_rad.min() + truth.phase_rad.max()) / 2
-    turned = result.field * np.vdot(result.field, truth.field) * np.complex64(np.exp(-1j * middle_rad))
+    turned = field * np.vdot(field, truth.field) * np.complex64(np.exp(-1j * middle_rad))
     phase_rad = np.angle(turned) + middle_rad
     return replace(truth, amplitude=amplitude, phase_rad=phase_rad)
 
@@ -201,8 +201,8 @@ def _references(bench: Bench, specimen: Specimen, *, heights: int) -> Pictures:
     """The authors published one height of each sample, so for theirs the fast method stands in."""
     if specimen.truth is None:
         return {"Fast": bench.finish(bench.start(specimen.hologram, "fast"))}
-    result = bench.multiheight(specimen.truth, specimen.hologram.optics.known_distance_um, heights)
-    return {f"Multi-height ({heights})": result, "Truth": specimen.truth}
+    run = bench.multiheight(specimen.truth, specimen.hologram.optics.known_distance_um, heights)
+    return {f"Multi-height ({heights})": bench.finish(run), "Truth": specimen.truth}
 
 
 def _rows(pictures: Pictures) -> list[Row]:
