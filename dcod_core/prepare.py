@@ -218,9 +218,7 @@ def _assemble(light: _Light, grid: Grid, area: Region) -> tuple[Image, Mask]:
             image[missing] = cv2.medianBlur(image, 3)[missing]
     level = np.float32(_mean(light.values))
     if not level > 0:
-        raise InputError(
-            "The hologram holds no light where the background does: they do not belong together."
-        )
+        raise InputError("The hologram is dark wherever the background is lit: use another background.")
     for lattice, image, *lost in zip(grid.lattices, light.values, light.clipped, light.missing, strict=True):
         np.divide(image, level, out=plane[lattice])
         if (unmeasured := _either(*lost)) is not None:

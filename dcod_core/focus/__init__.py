@@ -60,7 +60,7 @@ def find_focus(
     found.sort(key=support, reverse=True)
     strongest = found[0][0]
     for peak, search in found:
-        if 0.9 * nearest_um <= peak.distance_um <= 1.1 * furthest_um and _stands_beside(peak, strongest):
+        if 0.75 * nearest_um <= peak.distance_um <= 1.1 * furthest_um and _stands_beside(peak, strongest):
             distance_um = search.refined_um(peak.distance_um)
             if (1 - _RANGE_SLACK) * nearest_um <= distance_um <= (1 + _RANGE_SLACK) * furthest_um:
                 return min(max(distance_um, nearest_um), furthest_um)
@@ -88,4 +88,4 @@ def _stands_beside(peak: Peak, strongest: Peak) -> bool:
     """Whether a peak is a plane of its own, and not a side lobe or an echo of the strongest."""
     if peak.evidence >= 0.7 * strongest.evidence:
         return True
-    return _apart(peak, strongest) > 0.25 and peak.from_coherence >= LEAST_EVIDENCE
+    return _apart(peak, strongest) > 0.35 and peak.from_coherence >= LEAST_EVIDENCE

@@ -10,7 +10,7 @@ import numpy as np
 from dcod_core.focus.patches import Patch
 from dcod_core.focus.spectrum import Spectrum, highest_frequency
 from dcod_core.hologram import Hologram
-from dcod_core.optics import DISTANCE_RANGE_UM, Optics
+from dcod_core.optics import DISTANCE_RANGE_UM
 
 LEAST_EVIDENCE = 6.0  # noise, shading, speckle and pictures that are no holograms stay below this
 
@@ -22,6 +22,7 @@ _LAST_RING = 24
 _SCAN_STEP = 0.022  # half the width of a peak of coherence
 _FINE_STEP = 0.004
 _COHERENCE_WEIGHT = 10.0
+_SPIKE_WEIGHT = 8.0
 
 
 class Peak(NamedTuple):
@@ -60,29 +61,52 @@ class Search:
         rise *= _COHERENCE_WEIGHT * np.minimum(0.05 * side / np.sqrt(scanned), 1)
 
         depths = np.exp(np.arange(math.log(least), math.log(most), _FINE_STEP))
-        sines = np.array([self._sines(depth) for depth in depths])
-        rings = self._spectrum.ring_evidence(depths, sines, self._finest)
         from_coherence = _smoothed(np.interp(depths, scanned, rise), 1.5)
-        evidence = _smoothed(rings, 4.5) + from_coherence
-        tops = 1 + np.flatnonzero((evidence[1:-1] > evidence[:-2]) & (evidence[1:-1] >= evidence[2:]))
+        evidence = _smoothed(self._rings(depths), 4.5) + from_coherence
         # The rings are the surer sign that there is a focus, and the coherence of where it is.
         placing = evidence + 2 * from_coherence
         return [
             Peak(self._distance_um(_middle(depths, placing, i)), float(evidence[i]), float(from_coherence[i]))
-            for i in tops
+            for i in _tops(evidence)
             if evidence[i] >= LEAST_EVIDENCE
         ]
 
     def refined_um(self, distance_um: float) -> float:
-        """The nearest top of the coherence, found with finer detail than the scan could afford."""
+        """The focus near a peak, found with finer detail than the scan could afford."""
         depth = self._depth(distance_um)
-        used = highest_frequency(depth, self._sines(depth), _LAST_RING)
-        rings_in_patch = (0.6 * self._spectrum.side) ** 2 / depth
-        for last_ring in (min(times * _LAST_RING, rings_in_patch) for times in (4, 16)):
-            highest = highest_frequency(depth, self._sines(depth), last_ring)
-            if highest > 1.3 * used:
-                depth, used = self._climb(depth, last_ring, step=0.4 / highest**2), highest
+        sines = self._sines(depth)
+        last_ring = min(16 * _LAST_RING, max((0.6 * self._spectrum.side) ** 2 / depth, 4 * _LAST_RING))
+        highest = highest_frequency(depth, sines, last_ring)
+        if highest > 1.3 * highest_frequency(depth, sines, _LAST_RING):
+            depth = self._climb(self._past_lenses(depth), last_ring, step=0.4 / highest**2)
         return self._distance_um(depth)
+
+    def _past_lenses(self, depth: float) -> float:
+        """A round cell is a lens, and from afar its bright spot looks sharper than the cell itself.
+
+        The spot lies towards the sensor. Behind it, only the cell's own plane brings coarse and fine
+        detail into step, which puts a narrow spike on the coherence.
+        """
+        depths = depth * np.exp(np.arange(-11, 26) * _SCAN_STEP / 2)
+        rings = self._rings(depths)
+        if rings.max() <= LEAST_EVIDENCE + 1:
+            return depth
+        coherence = np.log([self._coherence(trial, 4 * _LAST_RING, depth) for trial in depths])
+        evidence = (_smoothed(rings, 0.7) + _SPIKE_WEIGHT * (coherence - _smoothed(coherence, 2)))[1:-1]
+        tops = _tops(evidence)
+        if not tops:
+            return depth
+        best = max(tops, key=lambda i: evidence[i])
+        behind = [
+            i
+            for i in tops
+            if i > best and evidence[i] > max(0.8 * evidence[best], evidence[best:i].min() + 1.5)
+        ]
+        return float(depths[1 + max(behind, key=lambda i: evidence[i], default=best)])
+
+    def _rings(self, depths: np.ndarray) -> np.ndarray:
+        sines = np.array([self._sines(depth) for depth in depths])
+        return self._spectrum.ring_evidence(depths, sines, self._finest)
 
     def _climb(self, start: float, last_ring: float, step: float) -> float:
         """The start itself, if no top lies within a few steps."""
@@ -113,6 +137,10 @@ class Search:
         distance_um = min(max(self._distance_um(depth), DISTANCE_RANGE_UM[0]), DISTANCE_RANGE_UM[1])
         wave = self._optics.refocused(distance_um).plane_wave
         return wave.wavelength_um / (wave.pixel_um * self._binning)
+
+
+def _tops(curve: np.ndarray) -> list[int]:
+    return [int(i) + 1 for i in np.flatnonzero((curve[1:-1] > curve[:-2]) & (curve[1:-1] >= curve[2:]))]
 
 
 def _middle(depths: np.ndarray, curve: np.ndarray, near: int) -> float:

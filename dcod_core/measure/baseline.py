@@ -16,25 +16,35 @@ _ROUNDS = 12
 class Baseline(NamedTuple):
     phase_rad: Image
     noise_rad: float  # the scatter of the clear background round it
+    radius_px: float  # of a typical object
 
 
-def find_baseline(phase_rad: Image, radius_px: float) -> Baseline:
+def find_baseline(phase_rad: Image, absorbance: Image) -> Baseline:
+    first = _fit(phase_rad, _object_radius_px(np.maximum(phase_rad, absorbance)))
+    # A high swell passes for a huge object, until most of it has been taken away.
+    radius_px = _object_radius_px(np.maximum(phase_rad - first.phase_rad, absorbance))
+    return first if radius_px > 0.7 * first.radius_px else _fit(phase_rad, radius_px)
+
+
+def _fit(phase_rad: Image, radius_px: float) -> Baseline:
     """Starts at zero and creeps up gentle slopes. It is too stiff to climb anything of an object's size."""
     width_px = max(2 * radius_px, _LEAST_WIDTH_PX)
     step = max(min(int(width_px / 3), min(phase_rad.shape) // 16), 1)
     coarse = cv2.blur(phase_rad, (3, 3))[step // 2 :: step, step // 2 :: step].astype(np.float32)
-    level = np.zeros_like(coarse)
+    level, noise_rad = np.zeros_like(coarse), 0.0
     for _ in range(_ROUNDS):
         # Deep pits are faults of unwrapping, or bubbles.
-        clear = ((coarse < level + 1.5 * LEAST_PHASE_RAD) & (coarse > level - 1)).astype(np.float32)
+        clear = ((coarse < level + max(1.5 * LEAST_PHASE_RAD, 2 * noise_rad)) & (coarse > level - 1)).astype(
+            np.float32
+        )
         level = _smooth_through(coarse, clear, width_px / step)
-    below = (level - coarse)[coarse <= level]
-    noise_rad = 1.48 * float(np.median(below)) if below.size else 0.0
+        below = (level - coarse)[coarse <= level]
+        noise_rad = 1.48 * float(np.median(below)) if below.size else 0.0
     full = cv2.resize(level, phase_rad.shape[::-1], interpolation=cv2.INTER_LINEAR)
-    return Baseline(np.asarray(full, np.float32), noise_rad)
+    return Baseline(np.asarray(full, np.float32), noise_rad, radius_px)
 
 
-def object_radius_px(phase_rad: Image) -> float:
+def _object_radius_px(phase_rad: Image) -> float:
     """Roughly, from the depth inside the plainest objects: a disc's mean depth is a third of its radius."""
     levels = cv2.convertScaleAbs(np.clip(phase_rad, 0, 2), alpha=127)
     _, plain = cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)

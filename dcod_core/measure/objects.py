@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from dcod_core.arrays import Image
 from dcod_core.errors import InputError
 from dcod_core.frame import Region
-from dcod_core.measure.baseline import LEAST_PHASE_RAD, find_baseline, object_radius_px
+from dcod_core.measure.baseline import LEAST_PHASE_RAD, find_baseline
 from dcod_core.measure.segment import Labels, segment
 from dcod_core.reconstruction import Reconstruction
 
@@ -19,6 +20,7 @@ REFRACTION_INCREMENT_UM3_PG = 0.19  # of protein, and nearly of a whole cell
 _LEAST_ABSORBANCE = 0.2  # of amplitude; clear background wavers by less
 _SPECK_SHARE = 0.25  # of the typical diameter
 _FAINT_SHARE = 0.25  # of the typical height
+_NEVER_FAINT_RAD = 0.4
 
 
 class MeasuredObject(NamedTuple):
@@ -66,20 +68,19 @@ def measure_objects(
 ) -> Objects:
     """Finds what delays or absorbs the light, and measures it above the background round it.
 
-    With no `threshold_rad`, outlines follow the noise and each object's height. With no `min_diameter_um`,
-    specks far smaller or fainter than the typical object are left out.
+    With no `threshold_rad`, outlines follow the noise and each object's height, and faint smudges are left
+    out. With no `min_diameter_um`, so are specks far smaller than the typical object.
     """
     _check(refraction_increment_um3_pg, threshold_rad, min_diameter_um)
     if not (np.isfinite(result.phase_rad).all() and np.isfinite(result.amplitude).all()):
         raise InputError("The result holds values that are not numbers, so it cannot be measured.")
     absorbance = -np.log(np.maximum(result.amplitude, np.float32(0.05))) - np.float32(_LEAST_ABSORBANCE)
-    radius_px = object_radius_px(np.maximum(result.phase_rad, absorbance))
-    baseline = find_baseline(result.phase_rad, radius_px)
+    baseline = find_baseline(result.phase_rad, absorbance)
     phase_rad = result.phase_rad - baseline.phase_rad
     signal = np.asarray(cv2.GaussianBlur(np.maximum(phase_rad, absorbance), (3, 3), 0.5), np.float32)
     floor = threshold_rad or max(LEAST_PHASE_RAD, 3 * baseline.noise_rad)
     labels = segment(
-        signal, floor, radius_px, follow_height=threshold_rad is None, split_touching=split_touching
+        signal, floor, baseline.radius_px, follow_height=threshold_rad is None, split_touching=split_touching
     )
 
     inside = labels > 0
@@ -96,11 +97,14 @@ def measure_objects(
     else:
         wanted = (diameter_um >= min_diameter_um) & (area_px > 0)
     if threshold_rad is None:
-        faint = _FAINT_SHARE * _typical(height, area_px * height) if min_diameter_um is None else 0
+        faint = min(_FAINT_SHARE * _typical(height, area_px * height), _NEVER_FAINT_RAD)
         wanted &= height >= max(faint, 1.5 * floor)
 
     y_px, x_px = map(means, np.nonzero(inside))
-    area_um2, mean_phase_rad = area_px * pixel_um**2, means(phase_rad[inside])
+    area_um2 = area_px * pixel_um**2
+    mean_phase_rad = means(phase_rad[inside]) + _spilt(labels, phase_rad, len(area_px)) / np.maximum(
+        area_px, 1
+    )
     volume_um3 = area_um2 * mean_phase_rad * result.optics.wavelength_um / (2 * math.pi)
     columns = [x_px * pixel_um, y_px * pixel_um, area_um2, diameter_um, mean_phase_rad]
     columns += [means(result.amplitude[inside]), volume_um3, volume_um3 / refraction_increment_um3_pg]
@@ -108,6 +112,13 @@ def measure_objects(
     numbers = np.zeros(len(area_px), np.int32)
     numbers[kept] = 1 + np.arange(len(kept))
     return _tabulated(numbers[labels], np.column_stack(columns)[kept].tolist())
+
+
+def _spilt(labels: Labels, phase_rad: Image, count: int) -> np.ndarray:
+    """Each object's sum of phase in the ring of pixels just outside it, where blur has moved some."""
+    grown = cv2.dilate(labels.astype(np.float32), np.ones((3, 3), np.uint8))
+    ring = (grown > 0) & (labels == 0)
+    return np.bincount(grown[ring].astype(np.intp), phase_rad[ring], count)
 
 
 def _tabulated(labels: Labels, figures: list[list[float]]) -> Objects:
