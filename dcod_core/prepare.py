@@ -46,7 +46,7 @@ def prepare(
         optics=optics,
         measured=None if measured.all() else measured,
         provenance=Provenance(
-            capture=frame.origin, background=background and background.origin, region=region
+            capture=frame.origin, background=background.origin if background else None, region=region
         ),
         warnings=tuple(warnings),
     )
@@ -132,8 +132,8 @@ def _grid_for(frame: Frame, optics: Optics) -> tuple[Grid, list[str]]:
     if brightness[grid.colour] < brightness[brightest] / 3:
         names = {"R": "red", "G": "green", "B": "blue"}
         return grid, [
-            f"Light of {optics.wavelength_um * 1000:g} nm is {names[grid.colour]}, but the hologram is mostly "
-            f"{names[brightest]}: check the wavelength{' and the Bayer order' if frame.bayer else ''}."
+            f"Light of {optics.wavelength_um * 1000:g} nm is {names[grid.colour]}, but the hologram is "
+            f"mostly {names[brightest]}: check the wavelength{' and the Bayer order' if frame.bayer else ''}."
         ]
     return grid, []
 

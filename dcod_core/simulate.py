@@ -67,7 +67,7 @@ def sensor_intensity(sample: Sample, optics: Optics) -> Image:
     np.subtract(field, surround, out=grid[: field.shape[0], : field.shape[1]])
     spectrum = fft2(grid)
     spectrum *= transfer_function((rows, columns), wave)
-    return np.abs(fft2(spectrum, inverse=True)[sample.frame_slices] + surround) ** 2
+    return np.asarray(np.abs(fft2(spectrum, inverse=True)[sample.frame_slices] + surround) ** 2, np.float32)
 
 
 def expose(intensity: Image, optics: Optics, *, photons: float | None = PHOTONS, seed: int = 0) -> Frame:

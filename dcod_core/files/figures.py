@@ -52,7 +52,9 @@ def _colour_bar(quantity: Quantity, levels: Levels, height: int, em: int) -> Rgb
     figure = _blank(height + 2 * em, 8 * em)
     axes = figure.add_axes((1 / 8, em / (height + 2 * em), 1 / 8, height / (height + 2 * em)))
     table = display.colour_table(quantity)[:: 1 if levels[0] <= levels[1] else -1]
-    bar = figure.colorbar(ScalarMappable(Normalize(*sorted(levels)), ListedColormap(table / 255)), axes)
+    bar = figure.colorbar(
+        ScalarMappable(Normalize(min(levels), max(levels)), ListedColormap(table / 255)), axes
+    )
     bar.set_label(display.LABELS[quantity], size=em, labelpad=em / 2)
     axes.tick_params(labelsize=em, length=em / 3, width=em / 16, pad=em / 4)
     axes.yaxis.get_offset_text().set_fontsize(0.7 * em)

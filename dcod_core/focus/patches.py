@@ -41,7 +41,7 @@ def _activity(intensity: Image) -> Image:
 def _busiest(activity: Image, side_px: int, count: int) -> Iterator[tuple[slice, slice]]:
     height, width = (min(side_px // _CELL_PX, size) for size in activity.shape)
     rows, columns = activity.shape[0] - height + 1, activity.shape[1] - width + 1
-    merit = cv2.blur(activity, (width, height), anchor=(0, 0))[:rows, :columns]
+    merit = np.asarray(cv2.blur(activity, (width, height), anchor=(0, 0))[:rows, :columns], float)
     merit -= 0.95 * merit.min()  # noise alone is busy too
     # On a tilted slide the centre has the distance that suits the whole frame best.
     merit *= 1 - 0.15 * (np.linspace(-1, 1, rows)[:, None] ** 2 + np.linspace(-1, 1, columns) ** 2)

@@ -153,4 +153,4 @@ def _middle(depths: np.ndarray, curve: np.ndarray, near: int) -> float:
 
 
 def _smoothed(curve: np.ndarray, sigma: float) -> np.ndarray:
-    return cv2.GaussianBlur(curve[None], (0, 1), sigma, borderType=cv2.BORDER_REPLICATE)[0]
+    return cv2.GaussianBlur(curve[None], (0, 1), sigma, borderType=cv2.BORDER_REPLICATE).ravel()

@@ -24,7 +24,7 @@ def segment(
     With `follow_height`, thick objects get a higher outline, which leaves out the glow round them.
     """
     inside = signal > floor
-    count, clumps = cv2.connectedComponents(inside.view(np.uint8), connectivity=4)
+    count, clumps = _numbered(inside)
     own, values = clumps[inside], signal[inside]
     heights = np.bincount(own, values**2, count) / np.maximum(np.bincount(own, values, count), 1e-9)
     relative = np.zeros_like(signal)
@@ -34,17 +34,22 @@ def segment(
         inside = (relative > _OUTLINE_SHARE) & (relative > _EDGE_SHARE * beside)
     mask = _tidied(inside, pinhole_px=radius_px**2 / 2)
     if not split_touching:
-        return _with_holes_filled(np.asarray(cv2.connectedComponents(mask, connectivity=4)[1], np.int32))
+        return _with_holes_filled(_numbered(mask.view(bool))[1])
     # The distance from the outline falls at a neck, and the height at a crease.
     height = cv2.GaussianBlur(relative, (0, 0), min(0.25 * radius_px, 12))
     relief = np.sqrt(cv2.blur(cv2.distanceTransform(mask, cv2.DIST_L2, 5), (3, 3)).clip(0)) * height
     return _with_holes_filled(_split(np.asarray(relief, np.float32), mask))
 
 
+def _numbered(mask: Mask, connectivity: int = 4) -> tuple[int, Labels]:
+    count, parts = cv2.connectedComponents(mask.view(np.uint8), connectivity=connectivity)
+    return count, np.asarray(parts, np.int32)
+
+
 def _tidied(inside: Mask, pinhole_px: float) -> NDArray[np.uint8]:
     """Without pinholes and whiskers."""
-    _, gaps, stats, _ = cv2.connectedComponentsWithStats((~inside).view(np.uint8), connectivity=4)
-    filled = inside | (stats[:, cv2.CC_STAT_AREA] <= min(pinhole_px, inside.size / 100))[gaps]
+    gaps = _numbered(~inside)[1]
+    filled = inside | (np.bincount(gaps.ravel()) <= min(pinhole_px, inside.size / 100))[gaps]
     return np.asarray(cv2.morphologyEx(filled.view(np.uint8), cv2.MORPH_OPEN, _CROSS), np.uint8)
 
 
@@ -53,10 +58,10 @@ def _split(relief: Image, mask: NDArray[np.uint8]) -> Labels:
 
     relief *= mask
     summits = (relief == cv2.dilate(relief, _CROSS)) & mask.view(bool)
-    count, markers = cv2.connectedComponents(summits.view(np.uint8), connectivity=4)
+    count, markers = _numbered(summits)
     tops = np.zeros(count)
     tops[markers[summits]] = relief[summits]
-    basins = watershed(-relief, markers, mask=mask)
+    basins = watershed(-relief, markers, mask=mask)  # type: ignore[no-untyped-call]
 
     # From the highest pass down, join the basins that no real neck separates.
     parents = list(range(count))
@@ -92,7 +97,7 @@ def _passes(basins: Labels, relief: Image) -> list[tuple[int, int, float]]:
 
 def _with_holes_filled(labels: Labels) -> Labels:
     """A patch of background that borders on one object only is part of it, such as a vacuole."""
-    count, patches = cv2.connectedComponents((labels == 0).view(np.uint8), connectivity=8)
+    count, patches = _numbered(labels == 0, connectivity=8)
     least, most = np.full(count, np.iinfo(np.int32).max, np.int32), np.zeros(count, np.int32)
     for here, there in ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])):
         border = np.nonzero((labels[here] == 0) != (labels[there] == 0))
