@@ -75,7 +75,7 @@ class Run:
         """The best picture so far."""
         step = self._step or next(self)
         estimate, holograms = step.estimate(), self.request.holograms
-        amplitude, phase_rad = calibrate(estimate)
+        amplitude, phase_rad = calibrate(estimate.field)
         warnings = [warning for source in (*holograms, estimate) for warning in source.warnings]
         return Reconstruction(
             amplitude=amplitude,

@@ -26,5 +26,11 @@ class Hologram:
     provenance: Provenance = Provenance()  # noqa: RUF009 (it is frozen)
     warnings: tuple[str, ...] = ()
 
+    def cropped(self, region: Region) -> Self:
+        """A part to work on, brought back to a mean of 1. The provenance stays that of the whole."""
+        intensity = self.intensity[region.slices]
+        measured = None if self.measured is None else self.measured[region.slices]
+        return replace(self, intensity=intensity / max(intensity.mean(), 1e-12), measured=measured)
+
     def refocused(self, distance_um: float | None) -> Self:
         return replace(self, optics=self.optics.refocused(distance_um))

@@ -57,6 +57,13 @@ class Optics(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return self.pixel_um / self.magnification
 
     @property
+    def depth_of_focus_um(self) -> float:
+        """The change of distance that turns the finest fringe that the pixels or the light allow by π."""
+        wavelength_um = self.wavelength_um / self.medium_index
+        finest_um = max(self.pixel_um, self.magnification * wavelength_um / 2)
+        return 4 * finest_um**2 / wavelength_um / (2 * self.magnification - 1)
+
+    @property
     def plane_wave(self) -> PlaneWave:
         """Fresnel's scaling theorem, with a stretch that also matches the fourth-order term on the axis."""
         shrink = 1 - 1 / self.magnification

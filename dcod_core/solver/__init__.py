@@ -1,0 +1,1 @@
+"""The solver behind the `fast` method. docs/fast.md explains it."""

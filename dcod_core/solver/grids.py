@@ -1,0 +1,45 @@
+"""Moving images between a grid and one of half its size, and smoothing them."""
+
+import torch
+from torch import Tensor
+
+
+def restrict(image: Tensor) -> Tensor:
+    """Half the size, keeping the sum. The adjoint of `prolong`."""
+    return _restrict_rows(_restrict_rows(image).T).T.contiguous()
+
+
+def prolong(image: Tensor) -> Tensor:
+    """Twice the size, bilinear. Several times as fast as torch's own on a CPU."""
+    rows, columns = image.shape
+    wide, large = image.new_empty(rows, 2 * columns), image.new_empty(2 * rows, 2 * columns)
+    _prolong_rows(image.T, wide.T)
+    _prolong_rows(wide, large)
+    return large
+
+
+def _restrict_rows(image: Tensor) -> Tensor:
+    even, odd = image[0::2], image[1::2]
+    near = even + odd
+    far = torch.empty_like(near)
+    torch.add(odd[:-2], even[2:], out=far[1:-1])
+    torch.add(even[0], even[1], out=far[0])
+    torch.add(odd[-2], odd[-1], out=far[-1])
+    return near.lerp_(far, 0.25)
+
+
+def _prolong_rows(image: Tensor, out: Tensor) -> None:
+    torch.lerp(image[1:], image[:-1], 0.25, out=out[2::2])
+    torch.lerp(image[:-1], image[1:], 0.25, out=out[1:-1:2])
+    out[0], out[-1] = image[0], image[-1]
+
+
+def blur_(flat: Tensor, columns: int, spare: Tensor, times: int = 1) -> Tensor:
+    """A 3×3 mean, in place, of an image whose rows lie end to end."""
+    for _ in range(times):
+        for source, target, stride in ((flat, spare, 1), (spare, flat, columns)):
+            torch.add(source[stride:], source[:-stride], out=target[stride:])
+            torch.mul(source[:stride], 2, out=target[:stride])
+            target[:-stride] += source[stride:]
+            target[-stride:] += source[-stride:]
+    return flat.mul_(9.0**-times)

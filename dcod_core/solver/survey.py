@@ -1,0 +1,56 @@
+"""What a hologram says about itself before any fit: its contrast and its noise."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from dcod_core.arrays import Image
+from dcod_core.hologram import Hologram
+from dcod_core.propagation import fft2
+
+_PATCH_PX = 12
+_SECOND_DIFFERENCE = np.array([1, -2, 1], np.float32)
+
+
+class Survey(NamedTuple):
+    """All on the square root of the intensity, where shot noise is even."""
+
+    contrast: float
+    noise: float
+    slope_squared: float  # the mean, per pixel
+
+
+def survey(hologram: Hologram) -> Survey:
+    amplitude = np.sqrt(hologram.intensity)
+    slope_squared = sum(float(np.square(np.diff(amplitude, axis=axis)).mean()) for axis in (0, 1))
+    intensity = _measured_sites(hologram)
+    # Fringes can only add to either figure: sparse samples spare some patches, smooth ones some frequencies.
+    noise = min(_noise_in_quiet_patches(np.sqrt(intensity)), _noise_in_finest_detail(intensity))
+    return Survey(float(amplitude.std()), noise, slope_squared)
+
+
+def _measured_sites(hologram: Hologram) -> Image:
+    """Interpolation hides noise, so of a mosaic only one plane of real sites is looked at."""
+    measured = hologram.measured
+    if measured is None or measured.mean() > 0.6:
+        return hologram.intensity
+    planes = [np.s_[row::2, column::2] for row in (0, 1) for column in (0, 1)]
+    return hologram.intensity[max(planes, key=lambda plane: measured[plane].mean())]
+
+
+def _noise_in_quiet_patches(amplitude: Image) -> float:
+    """Immerkær's filter, whose gain on white noise is 6."""
+    filtered = cv2.sepFilter2D(amplitude, -1, _SECOND_DIFFERENCE, _SECOND_DIFFERENCE)
+    patches = [max(size // _PATCH_PX, 1) for size in amplitude.shape[::-1]]
+    power = cv2.resize(np.square(filtered / 6), patches, interpolation=cv2.INTER_AREA)
+    return 1.1 * math.sqrt(np.percentile(power, 25))  # the lower quartile of pure noise is 0.9 of its mean
+
+
+def _noise_in_finest_detail(intensity: Image) -> float:
+    rows, columns = intensity.shape
+    window = np.outer(np.hanning(rows), np.hanning(columns)).astype(np.float32)
+    spectrum = fft2((intensity - intensity.mean()) * window / 2)
+    corners = np.fft.fftfreq(rows)[:, None] ** 2 + np.fft.fftfreq(columns) ** 2 > 0.55**2
+    return float(np.median(np.abs(spectrum[corners])) / math.sqrt(math.log(2) * np.square(window).sum()))

@@ -1,0 +1,42 @@
+"""Telling the operator when a picture should not be trusted."""
+
+import math
+from contextlib import suppress
+
+from dcod_core.focus import NoFocusError, find_focus
+from dcod_core.hologram import Hologram
+from dcod_core.lengths import format_length
+
+_LEAST_CLEAR_SHARE = 0.1
+_MOST_ERROR_PER_NOISE = 2.0
+_TOLERATED_ERROR = 0.035  # in amplitude; blur and stray light leave up to this much on a sound rig
+_FOCUS_TOLERANCE = 0.05
+
+
+def fit_warnings(misfit: float, noise: float, clear_share: float) -> list[str]:
+    warnings = []
+    if math.sqrt(misfit) > math.hypot(_MOST_ERROR_PER_NOISE * noise, _TOLERATED_ERROR):
+        warnings.append(
+            "The result explains the hologram poorly. Check the distance, the wavelength and the pixel "
+            "size, and that the sample is thin and the light coherent."
+        )
+    if clear_share < _LEAST_CLEAR_SHARE:
+        warnings.append(
+            "The sample is too dense to show clear background, so the zero of phase is a guess and broad "
+            "features are uncertain. Dilute the sample, or capture several heights."
+        )
+    return warnings
+
+
+def focus_warnings(hologram: Hologram) -> list[str]:
+    """A wrong distance still fits well, as a blurred sample, so the fringes themselves are asked."""
+    optics = hologram.optics
+    with suppress(NoFocusError):
+        found_um = find_focus(hologram)
+        error_um = abs(found_um - optics.known_distance_um)
+        if error_um > max(_FOCUS_TOLERANCE * found_um, optics.depth_of_focus_um):
+            return [
+                f"The picture may be out of focus: the hologram is sharpest at {format_length(float(f'{found_um:.3g}'))}, "
+                f"not {format_length(optics.known_distance_um)}. Try that distance, or let it be found."
+            ]
+    return []
