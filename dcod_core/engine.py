@@ -1,5 +1,6 @@
 """The one path from holograms to a result, shared by the window, the command and Python."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -88,6 +89,7 @@ class Run:
             first=self.request.first if step.done < 1 else None,
             misfits=tuple(self.misfits),
             stopped_early=step.done < 1,
+            threads=torch.get_num_threads() if (torch := sys.modules.get("torch")) else None,
             warnings=tuple(dict.fromkeys(warnings)),
         )
 

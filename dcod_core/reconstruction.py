@@ -24,6 +24,7 @@ class Reconstruction:
     first: Region | None = None  # the part done first, which decides what a stopped run holds
     misfits: tuple[float, ...] = ()  # one a step
     stopped_early: bool = False
+    threads: int | None = None  # torch's, since the order of its sums changes the last bits
     warnings: tuple[str, ...] = ()
     origin: Origin | None = None  # set once it is on disk
 
