@@ -7,6 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from dcod_core.focus.glare import behind_glare
 from dcod_core.focus.patches import Patch
 from dcod_core.focus.spectrum import Spectrum, highest_frequency
 from dcod_core.hologram import Hologram
@@ -34,7 +35,7 @@ class Peak(NamedTuple):
 class Search:
     def __init__(self, patch: Patch, hologram: Hologram, check_cancelled: Callable[[], None]) -> None:
         optics, measured = hologram.optics, hologram.measured
-        self._spectrum = Spectrum(patch.intensity)
+        self._intensity, self._spectrum = patch.intensity, Spectrum(patch.intensity)
         # Beyond what a mosaic's sites can hold, the spectrum is an artefact of interpolation.
         density = 1.0 if measured is None else np.count_nonzero(measured) / measured.size
         self._finest = min(0.55 * math.sqrt(max(density, 0.25)) * patch.binning, 0.5)
@@ -78,7 +79,10 @@ class Search:
         last_ring = min(16 * _LAST_RING, max((0.6 * self._spectrum.side) ** 2 / depth, 4 * _LAST_RING))
         highest = highest_frequency(depth, sines, last_ring)
         if highest > 1.3 * highest_frequency(depth, sines, _LAST_RING):
-            depth = self._climb(self._past_lenses(depth), last_ring, step=0.4 / highest**2)
+            if behind := behind_glare(self._intensity, depth, sines):
+                depth = self._climb(behind, 4 * _LAST_RING, step=behind * _SCAN_STEP / 2)
+            else:
+                depth = self._climb(self._past_lenses(depth), last_ring, step=0.4 / highest**2)
         return self._distance_um(depth)
 
     def _past_lenses(self, depth: float) -> float:

@@ -1,4 +1,4 @@
-"""Autofocus on random optics, noise and blur: python -m tests.benchmarks.focus_accuracy [HOLOGRAMS OF EACH]"""
+"""Autofocus on random optics, noise and blur: python -m tests.benchmarks.focus_accuracy [COUNT OF EACH]"""
 
 import sys
 
