@@ -2,7 +2,7 @@
 
 import glob
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import TypeVar
@@ -46,15 +46,32 @@ def remake(
     start = _find(old.started_from, _result, folders) if old.started_from else None
 
     run = Run(holograms, old.recipe, start=start, first=old.first)
-    for _ in run:
-        on_progress(len(run.misfits) / max(len(old.misfits), 1))
-        if old.stopped_early and len(run.misfits) >= len(old.misfits):
-            break
-    return run.result()
+    with _torch_threads(old.threads):
+        for _ in run:
+            on_progress(len(run.misfits) / max(len(old.misfits), 1))
+            if old.stopped_early and len(run.misfits) >= len(old.misfits):
+                break
+        return run.result()
 
 
 def are_identical(one: Reconstruction, other: Reconstruction) -> bool:
     return digest(one.amplitude, one.phase_rad) == digest(other.amplitude, other.phase_rad)
+
+
+@contextmanager
+def _torch_threads(count: int | None) -> Iterator[None]:
+    """The number of threads sets the order of torch's sums, and so the last bits."""
+    if count is None:
+        yield
+        return
+    import torch
+
+    usual = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)
 
 
 def _frame(path: Path, origin: Origin) -> Frame:

@@ -6,10 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import tifffile
-from msgspec import Struct, structs
+from msgspec import Meta, Struct, structs
 
 from dcod_core.errors import InputError
 from dcod_core.files import atomic
@@ -37,6 +38,7 @@ class ResultRecord(Struct, frozen=True, kw_only=True):
     distances_um: tuple[float, ...]
     started_from: Origin | None
     stitched_from: tuple[Origin, ...]
+    threads: Annotated[int, Meta(ge=1, le=4096)] | None = None
     stopped_early: bool
     first: Region | None
     warnings: tuple[str, ...]

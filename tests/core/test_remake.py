@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 import tifffile
+import torch
 
 from dcod_core import Frame, InputError, Recipe, Region, Run
 from dcod_core.files.experiment import Experiment
@@ -67,6 +68,20 @@ def test_a_stopped_run_and_its_refinement_are_made_again(tmp_path, stack):
     assert _is_remade(run.result(), tmp_path / "stopped.tif")
     refined = Run(_hologram(stack), FAST, start=read_result(tmp_path / "stopped.tif")).finish()
     assert _is_remade(refined, tmp_path / "refined.tif")
+
+
+def test_a_result_of_another_number_of_threads_is_made_again(tmp_path, stack):
+    usual = torch.get_num_threads()
+    try:
+        torch.set_num_threads(2)
+        result = Run(
+            _hologram(stack), Recipe(method="dcod", iterations=3, channels=16, device="cpu")
+        ).finish()
+        torch.set_num_threads(1)
+        assert _is_remade(result, tmp_path / "result.tif")
+        assert (read_result(tmp_path / "result.tif").threads, torch.get_num_threads()) == (2, 1)
+    finally:
+        torch.set_num_threads(usual)
 
 
 def test_a_run_that_focused_itself_is_made_again_without_a_search(tmp_path, monkeypatch):

@@ -134,7 +134,7 @@ def _matlab(path: Path, resources: ExitStack) -> dict[str, _Variable]:
 
 def _check_number_type(content: memoryview, path: Path) -> None:
     """For a MATLAB file of one variable. On a damaged type code scipy does not raise, but crashes."""
-    tag = struct.Struct("<II" if content[126:128] == b"IM" else ">II")
+    tag = struct.Struct("<II" if bytes(content[126:128]) == b"IM" else ">II")
     head = bytes(content[128:1152])
     if tag.unpack_from(head)[0] == _MATLAB_COMPRESSED:
         head = zlib.decompressobj().decompress(content[136:4096], 1024)
