@@ -51,7 +51,8 @@ def _object_radius_px(phase_rad: Image) -> float:
     count = cv2.countNonZero(plain)
     if count in (0, plain.size):
         return float(max(plain.shape))
-    return 3 * cv2.sumElems(cv2.distanceTransform(plain, cv2.DIST_L2, 3))[0] / count
+    # The outermost pixels count as a whole pixel deep.
+    return 3 * (cv2.sumElems(cv2.distanceTransform(plain, cv2.DIST_L2, 3))[0] / count - 0.45)
 
 
 def _smooth_through(values: Image, weights: Image, sigma: float) -> Image:

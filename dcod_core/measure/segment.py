@@ -12,7 +12,9 @@ _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 _OUTLINE_SHARE = 0.15  # of an object's typical height
 _EDGE_SHARE = 0.3  # of the height just inside a steep edge
+_GLOW_SHARE = 0.45  # a part that never reaches this share of its clump's height is only glow
 _CAP = 1.3  # of the typical height, so that a nucleus does not count as an object
+_RESOLVED_RADIUS_PX = 6.0
 _NECK_SHARE = 0.85  # a neck lower than this share of the smaller part's top separates two objects
 
 
@@ -28,17 +30,32 @@ def segment(
     own, values = clumps[inside], signal[inside]
     heights = np.bincount(own, values**2, count) / np.maximum(np.bincount(own, values, count), 1e-9)
     relative = np.zeros_like(signal)
-    relative[inside] = np.minimum(values / heights[own], _CAP)
+    relative[inside] = values / heights[own]
     if follow_height:
-        beside = cv2.dilate(relative, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7)))
+        beside = cv2.dilate(np.minimum(relative, _CAP), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7)))
         inside = (relative > _OUTLINE_SHARE) & (relative > _EDGE_SHARE * beside)
     mask = _tidied(inside, pinhole_px=radius_px**2 / 2)
-    if not split_touching:
-        return _with_holes_filled(_numbered(mask.view(bool))[1])
-    # The distance from the outline falls at a neck, and the height at a crease.
-    height = cv2.GaussianBlur(relative, (0, 0), min(0.25 * radius_px, 12))
-    relief = np.sqrt(cv2.blur(cv2.distanceTransform(mask, cv2.DIST_L2, 5), (3, 3)).clip(0)) * height
-    return _with_holes_filled(_split(np.asarray(relief, np.float32), mask))
+    if split_touching:
+        labels = _split(_relief(mask, relative, min(radius_px, 48)), mask)
+    else:
+        labels = _numbered(mask.view(bool))[1]
+    if follow_height:
+        solid = np.bincount(labels[relative > _GLOW_SHARE], minlength=labels.max() + 1) > 0
+        labels *= solid[labels]
+    return _with_holes_filled(labels)
+
+
+def _relief(mask: NDArray[np.uint8], relative: Image, radius_px: float) -> Image:
+    """High in the middle of each object, and low at a neck or a crease, but not at a mere step in height."""
+    depth = cv2.blur(cv2.distanceTransform(mask, cv2.DIST_L2, 5), (3, 3)).clip(0, mask.size)
+    # Objects of a few pixels show no inner structure, so every dip between them means a border.
+    cap, power = (2 * _CAP, 1.0) if radius_px < _RESOLVED_RADIUS_PX else (_CAP, 0.25)
+    height = cv2.GaussianBlur(np.minimum(relative, cap), (0, 0), 0.3 * max(radius_px - 2, 1)).astype(
+        np.float32
+    )
+    width = 2 * round(0.7 * radius_px) + 1
+    uncreased = cv2.morphologyEx(height, cv2.MORPH_CLOSE, np.ones((width, width), np.uint8))
+    return np.asarray(np.sqrt(depth) * height**power * height / (uncreased + 1e-3), np.float32)
 
 
 def _numbered(mask: Mask, connectivity: int = 4) -> tuple[int, Labels]:

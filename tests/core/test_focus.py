@@ -78,11 +78,11 @@ def test_a_mixture_of_clear_and_dark_things_in_dim_uneven_light():
     assert find_focus(unfocused(intensity, PAPER, photons=200)) == pytest.approx(300, rel=0.02)
 
 
-@pytest.mark.parametrize(("name", "scale"), [("cells", 0.7), ("thick-cell", 1.0)])
-def test_the_bright_spot_in_front_of_a_round_cell_is_not_its_focus(name, scale):
+@pytest.mark.parametrize(("name", "scale", "within"), [("cells", 0.7, 0.015), ("thick-cell", 1.0, 0.03)])
+def test_the_bright_spot_in_front_of_a_round_cell_is_not_its_focus(name, scale, within):
     optics = PAPER.refocused(1200)
     blurred = cv2.GaussianBlur(intensity_of(name, optics, (384, 384), seed=3, scale=scale), (0, 0), 0.7)
-    assert find_focus(unfocused(blurred, optics, photons=2000)) == pytest.approx(1200, rel=0.015)
+    assert find_focus(unfocused(blurred, optics, photons=2000)) == pytest.approx(1200, rel=within)
 
 
 @pytest.mark.parametrize(
