@@ -14,6 +14,7 @@ _SIGNAL_POLL_MS = 200
 def launch(path: Path | None, rig: str | None) -> int:
     check_system()
 
+    from PySide6.QtCore import QTimer
     from PySide6.QtGui import QIcon
     from PySide6.QtWidgets import QApplication
 
@@ -28,7 +29,7 @@ def launch(path: Path | None, rig: str | None) -> int:
     QApplication.setDesktopFileName("dcod")
     QApplication.setWindowIcon(QIcon(str(ICONS / "dcod.svg")))
     window = MainWindow()
-    signal.signal(signal.SIGINT, lambda *_: window.close())
+    signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window.close))  # once the event loop runs
     put_lights_off_on_signals()
     # Python sees a signal only while it runs.
     window.desk.timer(_SIGNAL_POLL_MS, lambda: None, repeats=True).start()

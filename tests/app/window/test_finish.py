@@ -126,6 +126,9 @@ def test_the_command_opens_without_torch_and_ends_cleanly_on_ctrl_c(tmp_path):
     ) as process:
         first_line = process.stdout.readline()
         process.send_signal(signal.SIGINT)
-        _, errors = process.communicate(timeout=PATIENCE_MS / 1000)
+        try:
+            _, errors = process.communicate(timeout=PATIENCE_MS / 1000)
+        finally:
+            process.kill()
     assert (first_line, process.returncode) == ("False\n", 0) and "Traceback" not in errors
     assert (tmp_path / "config" / "dcod" / "window.json").exists()

@@ -9,8 +9,6 @@ from dcod_app.window.state.library import Focus
 from dcod_app.window.workers.lane import Task
 from dcod_core.errors import DcodError, InputError
 from dcod_core.focus import find_focus
-from dcod_core.frame import Region
-from dcod_core.hologram import Hologram
 from dcod_core.lengths import format_length
 
 _LIVE_RETRY_MS = 4000  # a live picture may show nothing to focus on until the slide goes in
@@ -105,10 +103,10 @@ class Focusing:
         if subject is None or subject.hologram is None:
             return
         region = None if subject.part else self._desk.ui.views.marks.region
-        hologram = _cropped(subject.hologram, region) if region else subject.hologram
+        hologram = subject.hologram.cropped(region) if region else subject.hologram
         self._has_tried = True
         self._search = self._desk.lanes.chores.submit(
-            lambda task: find_focus(hologram.refocused(None), range_um, cancelled=task.stopped.is_set),
+            lambda task: find_focus(hologram, range_um, cancelled=task.stopped.is_set),
             self._found,
             partial(self._failed, quietly),
         )
@@ -130,8 +128,3 @@ class Focusing:
             else ""
         )
         self._desk.complaint("focus", {"Focus range…": self._ask_range}, limited)(error)
-
-
-def _cropped(hologram: Hologram, region: Region) -> Hologram:
-    measured = None if hologram.measured is None else hologram.measured[region.slices]
-    return Hologram(intensity=hologram.intensity[region.slices], optics=hologram.optics, measured=measured)

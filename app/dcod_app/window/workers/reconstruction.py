@@ -16,7 +16,7 @@ from dcod_core.files import atomic
 from dcod_core.files.captures import Capture
 from dcod_core.files.experiment import Experiment
 from dcod_core.files.sources import Loader, Page, Reading
-from dcod_core.focus import FocusCancelled, find_focus
+from dcod_core.focus import FocusCancelled, NoFocusError, find_focus
 from dcod_core.frame import Region
 from dcod_core.hologram import Hologram
 from dcod_core.methods import method_named
@@ -48,13 +48,24 @@ class Order:
                     distance_um = holograms[0].optics.known_distance_um + rise_um
                 if distance_um is None:
                     report(0, "focusing")
-                    distance_um = find_focus(hologram, self.focus_range_um, cancelled=task.stopped.is_set)
+                    distance_um = self._focus(hologram, capture, task)
                 holograms.append(hologram.refocused(distance_um))
         checkpoint = self._checkpoint(holograms) if method_named(self.recipe.method).checkpoints else None
         return Run(holograms, self.recipe, start=self.start, first=self.first, checkpoint=checkpoint)
 
     def keep(self, result: Reconstruction) -> Reconstruction:
         return self.experiment.add_result(self.captures[0].number, result)
+
+    def _focus(self, hologram: Hologram, capture: Capture, task: Task) -> float:
+        """A region with too few fringes takes the focus of the whole frame."""
+        try:
+            return find_focus(hologram, self.focus_range_um, cancelled=task.stopped.is_set)
+        except NoFocusError:
+            if self.region is None:
+                raise
+        with Loader(Reading()) as loader:
+            whole = loader.hologram(Page(self.experiment.path(capture.number)))
+        return find_focus(whole, self.focus_range_um, cancelled=task.stopped.is_set)
 
     def _checkpoint(self, holograms: list[Hologram]) -> Path:
         """The same pixels and settings give the same name, so that the same job resumes."""
