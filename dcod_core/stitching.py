@@ -175,7 +175,7 @@ def _register(one: Image, other: Image) -> tuple[Vectors, float]:
         return fft2(np.pad(image * window, ((0, grid[0] - rows), (0, grid[1] - columns))))
 
     def correlation(left: Field, right: Field) -> Image:
-        return fft2(left * right.conj(), inverse=True).real[near]
+        return np.asarray(fft2(left * right.conj(), inverse=True).real[near], np.float32)
 
     ours, theirs, flat = _detail(one), _detail(other), spectrum(np.ones_like(window))
     # Each shift is judged on the part that overlaps at that shift, so that none is favoured.
