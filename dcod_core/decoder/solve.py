@@ -74,4 +74,4 @@ def _joined(shape: Shape, tiles: Sequence[Tile], pictures: Sequence[Image]) -> E
         cover[rows, columns] += weight
     if len(pictures) < len(tiles):
         total += (1 - cover) * np.median(pictures[0], axis=(1, 2), keepdims=True)
-    return Estimate((total[0] * np.exp(1j * total[1])).astype(np.complex64, copy=False), total[1])
+    return Estimate((total[0] * np.exp(1j * total[1])).astype(np.complex64, copy=False))

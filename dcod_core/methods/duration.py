@@ -15,6 +15,7 @@ from dcod_core.methods import method_named, multiheight, twist
 from dcod_core.optics import Optics
 from dcod_core.propagation import fft2
 from dcod_core.recipe import Recipe
+from dcod_core.solver.schedule import STEPS as FAST_STEPS
 
 LONG_RUN_S = 60.0  # a run is announced if it takes longer
 
@@ -43,7 +44,7 @@ def _transforms(recipe: Recipe, heights: int) -> float:
             return 20 * (recipe.iterations or twist.STEPS)
         case "multiheight":
             return registering + 6 * (heights - 1) * (recipe.iterations or multiheight.ROUNDS)
-    return registering + (3 + 2 * heights) * (recipe.iterations or 600)
+    return registering + (4 + 3 * heights) * (recipe.iterations or FAST_STEPS)
 
 
 @cache

@@ -42,7 +42,7 @@ def solve(request: Request) -> Iterator[Step]:
         return float(np.square(residual).sum() / 2 + weight * _length(_gradient(scattered)).sum())
 
     def estimate(scattered: Field) -> Estimate:
-        return Estimate(1 + scattered[:rows, :columns], np.zeros((rows, columns), np.float32))
+        return Estimate(1 + scattered[:rows, :columns])
 
     previous = current = np.zeros(shape, np.complex64)
     residual, on_sensor = residual_of(current), np.zeros(shape, np.complex64)

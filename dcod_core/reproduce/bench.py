@@ -1,9 +1,11 @@
 """What the experiments run on: their size, their samples and the methods."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from msgspec import structs
 
 from dcod_core import phantoms
@@ -24,6 +26,7 @@ from dcod_core.simulate import expose, sensor_intensity
 
 OPTICS = Optics(wavelength_um=0.5323, pixel_um=1.12)
 _HEIGHT_STEP_UM = 50.0
+_REDUCED_DISTANCE_UM = 80.0  # keeps the fringes inside a small frame
 
 
 class Size(NamedTuple):
@@ -43,13 +46,15 @@ class _Source(NamedTuple):
     folder: str  # in the authors' Dataset
     distance_um: float
     phantom: str
+    reduced_scale: float  # fits the phantom to a small frame, and to what a narrow decoder can draw
+    reduced_centre_um: tuple[float, float] = (0.0, 0.0)
 
 
 _SOURCES = {
-    "cells": _Source("Cheek cells", 238.0, "cells"),
-    "red cells": _Source("RBCs", 315.0, "red-cells"),
-    "resolution target": _Source("USAF 1951", 1065.0, "bars"),
-    "grating": _Source("Grating", 956.0, "gratings"),
+    "cells": _Source("Cheek cells", 238.0, "cells", 0.6),
+    "red cells": _Source("RBCs", 315.0, "red-cells", 2.0),
+    "resolution target": _Source("USAF 1951", 1065.0, "bars", 1.5, (50.0, 0.0)),
+    "grating": _Source("Grating", 956.0, "gratings", 1.5),
 }
 
 
@@ -58,6 +63,7 @@ class Specimen(NamedTuple):
     truth: Sample | None  # None for a recorded hologram
     size: Size
     origin: str
+    scale: float = 1.0  # by which a phantom is enlarged
 
 
 class Bench:
@@ -86,16 +92,7 @@ class Bench:
     def specimen(self, name: str) -> Specimen:
         source = _SOURCES[name]
         if self._data is None:
-            side_px = self.size.side_px
-            # Targets keep their pitch; cells shrink, so that a smaller frame still holds several.
-            scale = (side_px / FULL.side_px) ** 0.5 if name == "cells" else 1.0
-            sample = phantoms.draw(
-                source.phantom, (side_px, side_px), OPTICS.pixel_um, seed=self._recipe.seed, scale=scale
-            )
-            # A smaller frame is taken nearer, so that the same share of the fringes stays inside it.
-            distance_um = source.distance_um * side_px / FULL.side_px
-            origin = f"phantom “{source.phantom}” at {distance_um:.0f} µm"
-            return Specimen(self.record(sample, distance_um), sample, self.size, origin)
+            return self._stand_in(source)
         path, side_px = self._data / source.folder / "hologram.tif", self._recorded_size.side_px
         if not path.is_file():
             raise InputError(f"{path} is not there: give a copy of github.com/farhadnkm/DCOD as the data.")
@@ -108,6 +105,34 @@ class Bench:
         with Loader(reading) as loader:
             hologram = loader.hologram(Page(path), source.distance_um)
         return Specimen(hologram, None, self._recorded_size, f"the authors' “{source.folder}”")
+
+    def _stand_in(self, source: _Source) -> Specimen:
+        side_px = self.size.side_px
+        scale, centre_um, distance_um = 1.0, (0.0, 0.0), source.distance_um
+        if side_px < FULL.side_px:
+            scale, centre_um, distance_um = (
+                source.reduced_scale,
+                source.reduced_centre_um,
+                _REDUCED_DISTANCE_UM,
+            )
+        sample = phantoms.draw(
+            source.phantom,
+            (side_px, side_px),
+            OPTICS.pixel_um,
+            seed=self._recipe.seed,
+            scale=scale,
+            centre_um=centre_um,
+        )
+        # A clear rim suits both the decoders, whose light wraps round, and the methods whose light leaves.
+        ramp = (
+            (side_px / 2 - np.abs(np.arange(side_px, dtype=np.float32) - (side_px - 1) / 2)) / 8 - 1
+        ).clip(0, 1)
+        fade = np.outer(ramp, ramp)
+        sample = replace(
+            sample, amplitude=1 - fade * (1 - sample.amplitude), phase_rad=fade * sample.phase_rad
+        )
+        origin = f"“{source.phantom}” ×{scale:g} at {distance_um:.0f} µm"
+        return Specimen(self.record(sample, distance_um), sample, self.size, origin, scale)
 
     def record(self, sample: Sample, distance_um: float) -> Hologram:
         optics = OPTICS.refocused(distance_um)

@@ -117,16 +117,15 @@ def vary_weight_decay(bench: Bench) -> Iterator[bytes]:
     pictures |= _references(bench, grating, heights=6)
     columns: Pictures = {"Target, decay 0.001": bars, **pictures}
     origin = f"{target.origin}, {grating.origin}"
-    amplitudes, phases = _rows(columns)
-    rows = [amplitudes._replace(levels=(0, 1.3)), phases]
-    yield _sheet("Fig. 6: weight decay", grating._replace(origin=origin), list(columns), rows)
+    yield _sheet("Fig. 6: weight decay", grating._replace(origin=origin), list(columns), _rows(columns))
+    pitches_mm = [125 / grating.scale, 250 / grating.scale]
     yield _table(
         grating.size,
-        ["grating", "modulation_125_lp_mm", "modulation_250_lp_mm", "field_error"],
+        ["grating", *(f"modulation_{n:.0f}_lp_mm" for n in pitches_mm), "field_error"],
         [
             [
                 name,
-                *(modulation(picture.field, OPTICS.pixel_um, n) for n in (125, 250)),
+                *(modulation(picture.field, OPTICS.pixel_um, n) for n in pitches_mm),
                 _error(picture, grating),
             ]
             for name, picture in pictures.items()
@@ -228,9 +227,11 @@ def _sheet(
     rows: list[Row],
     curves: dict[str, tuple[float, ...]] | None = None,
 ) -> bytes:
-    return sheet_png(
-        f"{title}, on {specimen.origin}\n{_label(specimen.size)}", headings, rows, OPTICS.pixel_um, curves
+    width_um = specimen.size.side_px * OPTICS.pixel_um
+    caption = (
+        f"{title}, on {specimen.origin}\n{_label(specimen.size)}; each picture is {width_um:.0f} µm wide"
     )
+    return sheet_png(caption, headings, rows, curves)
 
 
 def _table(size: Size, header: list[str], rows: list[list[Cell]]) -> bytes:

@@ -12,39 +12,37 @@ from dcod_core.display import Levels, Quantity
 class Row(NamedTuple):
     label: str
     quantity: Quantity
-    images: Sequence[Image | None]  # one a column; they share one colour bar
-    levels: Levels | None = None  # if None, those of the last image, which is the reference
+    images: Sequence[Image | None]  # one a column
+    levels: Levels | None = None  # if None, each image has its own, written under it
 
 
 def sheet_png(
     title: str,
     headings: Sequence[str],
     rows: Sequence[Row],
-    pixel_um: float,
     curves: Mapping[str, Sequence[float]] | None = None,
 ) -> bytes:
     from matplotlib.colors import ListedColormap
     from matplotlib.figure import Figure
 
     row_count = len(rows) + bool(curves)
-    figure = Figure((1.9 * len(headings) + 1.3, 1.9 * row_count + 1), dpi=100, layout="constrained")
+    figure = Figure((1.9 * len(headings) + 1.3, 2.05 * row_count + 0.8), dpi=100, layout="constrained")
     figure.suptitle(title, size=10)
     grid = figure.add_gridspec(row_count, len(headings))
     for index, row in enumerate(rows):
-        present = [image for image in row.images if image is not None]
-        low, high = row.levels or display.default_levels(present[-1], row.quantity)
         colours = ListedColormap(display.colour_table(row.quantity) / 255)
-        panels = [
-            figure.add_subplot(grid[index, column], xticks=[], yticks=[]) for column in range(len(headings))
-        ]
+        panels = [figure.add_subplot(grid[index, n], xticks=[], yticks=[]) for n in range(len(headings))]
         for axes, heading, image in zip(panels, headings, row.images, strict=True):
             axes.set_title("" if index else heading, size=9)
             axes.set_frame_on(False)
             if image is not None:
+                low, high = row.levels or display.default_levels(image, row.quantity)
                 shown = axes.imshow(image, colours, vmin=low, vmax=high)
+                if not row.levels:
+                    axes.set_xlabel(f"{low:.2f} to {high:.2f}", size=8)
         panels[0].set_ylabel(row.label, size=9)
-        figure.colorbar(shown, ax=panels, shrink=0.85, pad=0.01, aspect=12).ax.tick_params(labelsize=8)
-    panels[0].set_xlabel(f"{present[0].shape[1] * pixel_um:.0f} µm across", size=8)
+        if row.levels:
+            figure.colorbar(shown, ax=panels, shrink=0.85, pad=0.01, aspect=12).ax.tick_params(labelsize=8)
     if curves:
         axes = figure.add_subplot(grid[-1, :], xlabel="Step", ylabel="Mean squared error", yscale="log")
         for name, misfits in curves.items():

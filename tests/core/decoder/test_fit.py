@@ -131,7 +131,7 @@ def test_tiles_with_their_own_gain_and_phase_are_joined_without_a_seam():
         for n, tile in enumerate(tiles)
     ]
     joined = solve._joined(shape, tiles, pictures)
-    np.testing.assert_allclose([np.abs(joined.field), joined.rough_phase_rad], truth, atol=1e-4)
+    np.testing.assert_allclose(joined.field, truth[0] * np.exp(1j * truth[1]), atol=1e-4)
 
 
 def test_a_long_step_pauses_without_changing_the_picture(monkeypatch):
