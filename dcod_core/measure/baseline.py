@@ -20,14 +20,8 @@ class Baseline(NamedTuple):
 
 
 def find_baseline(phase_rad: Image, absorbance: Image) -> Baseline:
-    first = _fit(phase_rad, _object_radius_px(np.maximum(phase_rad, absorbance)))
-    # A high swell passes for a huge object, until most of it has been taken away.
-    radius_px = _object_radius_px(np.maximum(phase_rad - first.phase_rad, absorbance))
-    return first if radius_px > 0.7 * first.radius_px else _fit(phase_rad, radius_px)
-
-
-def _fit(phase_rad: Image, radius_px: float) -> Baseline:
     """Starts at zero and creeps up gentle slopes. It is too stiff to climb anything of an object's size."""
+    radius_px = _object_radius_px(np.maximum(phase_rad, absorbance))
     width_px = max(2 * radius_px, _LEAST_WIDTH_PX)
     step = max(min(int(width_px / 3), min(phase_rad.shape) // 16), 1)
     coarse = cv2.blur(phase_rad, (3, 3))[step // 2 :: step, step // 2 :: step].astype(np.float32)
@@ -40,6 +34,9 @@ def _fit(phase_rad: Image, radius_px: float) -> Baseline:
         level = _smooth_through(coarse, clear, width_px / step)
         below = (level - coarse)[coarse <= level]
         noise_rad = 1.48 * float(np.median(below)) if below.size else 0.0
+    # The feet of soft-edged objects passed for clear, so they now count only where nothing else is near.
+    well_clear = cv2.erode(clear, np.ones((3, 3), np.uint8)).astype(np.float32)
+    level = _smooth_through(coarse, well_clear + np.float32(0.05) * clear, width_px / step)
     full = cv2.resize(level, phase_rad.shape[::-1], interpolation=cv2.INTER_LINEAR)
     return Baseline(np.asarray(full, np.float32), noise_rad, radius_px)
 
@@ -47,7 +44,9 @@ def _fit(phase_rad: Image, radius_px: float) -> Baseline:
 def _object_radius_px(phase_rad: Image) -> float:
     """Roughly, from the depth inside the plainest objects: a disc's mean depth is a third of its radius."""
     levels = cv2.convertScaleAbs(np.clip(phase_rad, 0, 2), alpha=127)
-    _, plain = cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)
+    # With few objects, Otsu's threshold alone would pick out the swell.
+    level = max(cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[0], 0.3 * float(levels.max()))
+    plain = (levels > level).view(np.uint8)
     count = cv2.countNonZero(plain)
     if count in (0, plain.size):
         return float(max(plain.shape))

@@ -102,9 +102,10 @@ def measure_objects(
 
     y_px, x_px = map(means, np.nonzero(inside))
     area_um2 = area_px * pixel_um**2
-    mean_phase_rad = means(phase_rad[inside]) + _spilt(labels, phase_rad, len(area_px)) / np.maximum(
-        area_px, 1
+    spilt = _spilt(
+        labels, phase_rad, len(area_px), reach_px=min(max(round(0.6 * baseline.radius_px - 1), 1), 32)
     )
+    mean_phase_rad = means(phase_rad[inside]) + spilt / np.maximum(area_px, 1)
     volume_um3 = area_um2 * mean_phase_rad * result.optics.wavelength_um / (2 * math.pi)
     columns = [x_px * pixel_um, y_px * pixel_um, area_um2, diameter_um, mean_phase_rad]
     columns += [means(result.amplitude[inside]), volume_um3, volume_um3 / refraction_increment_um3_pg]
@@ -114,9 +115,9 @@ def measure_objects(
     return _tabulated(numbers[labels], np.column_stack(columns)[kept].tolist())
 
 
-def _spilt(labels: Labels, phase_rad: Image, count: int) -> np.ndarray:
-    """Each object's sum of phase in the ring of pixels just outside it, where blur has moved some."""
-    grown = cv2.dilate(labels.astype(np.float32), np.ones((3, 3), np.uint8))
+def _spilt(labels: Labels, phase_rad: Image, count: int, reach_px: int) -> np.ndarray:
+    """Each object's sum of phase just outside it, where blur has moved some and a soft edge tails off."""
+    grown = cv2.dilate(labels.astype(np.float32), np.ones((2 * reach_px + 1,) * 2, np.uint8))
     ring = (grown > 0) & (labels == 0)
     return np.bincount(grown[ring].astype(np.intp), phase_rad[ring], count)
 

@@ -19,11 +19,11 @@ def hologram_of(phantom: str, **options: float) -> np.ndarray:
     return simulate(phantom, OPTICS, SHAPE, photons=None, seed=1, **options).frame.counts
 
 
-def save(name: str, intensity: np.ndarray, *, optics: Optics = OPTICS, photons: float = 5000) -> None:
+def save(
+    name: str, intensity: np.ndarray, optics: Optics = OPTICS, photons: float = 5000, well: float = np.inf
+) -> None:
     """The frame on the left and its phase on the right, on the same levels in every picture."""
-    counts = expose(intensity, OPTICS, photons=photons).counts
-    if name == "clipped":
-        counts = np.minimum(counts, 1.05 * photons)
+    counts = np.minimum(expose(intensity, OPTICS, photons=photons).counts, well)
     phase_rad = Run(prepare(Frame(counts=counts), optics)).finish().phase_rad
     frame = colourise(counts / counts.mean(), "hologram", (0.2, 2.0))
     picture = np.hstack([frame, colourise(phase_rad, "phase", (-0.3, 2.3))])
@@ -37,7 +37,7 @@ def main() -> None:
     dust = simulate("discs", OPTICS.refocused(1500), SHAPE, photons=None, seed=5).frame.counts
     save("none", cells)
     save("distance", cells, optics=OPTICS.refocused(400))
-    save("clipped", cells)
+    save("clipped", cells, well=5250)
     save("dim", cells, photons=12)
     save("dust", cells * dust * (1 + 0.12 * np.cos(0.35 * x + 0.2 * y)))
     save("blurred", cv2.GaussianBlur(cells, (0, 0), 3))

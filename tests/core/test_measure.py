@@ -79,6 +79,13 @@ def test_cells_are_counted_and_weighed_from_their_hologram():
     assert_cells_are_weighed(measure_objects(Run(prepare(frame, optics)).finish()), truth, 0.1, 0.532)
 
 
+@pytest.mark.parametrize("sigma_px", [4, 8, 14])
+def test_the_tail_of_a_soft_edge_is_weighed_too(sigma_px):
+    bump = np.exp(-((X - 96) ** 2 + (Y - 64) ** 2) / (2 * sigma_px**2))
+    (row,) = measure_objects(result(bump)).rows
+    assert row.dry_mass_pg == pytest.approx(mass_pg(2 * math.pi * sigma_px**2), rel=0.07)
+
+
 def test_a_thick_cell_does_not_hide_a_thin_one():
     objects = measure_objects(result(7 * disc(50, 60, 20) + 0.8 * disc(140, 60, 14)))
     assert sorted(round(row.mean_phase_rad, 0) for row in objects.rows) == [1, 7]
