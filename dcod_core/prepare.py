@@ -226,7 +226,9 @@ def _assemble(light: _Light, grid: Grid, area: Region) -> tuple[Image, Mask]:
     repair(plane, measured, grid)
     intensity = grid.interpolated(plane)
     cv2.threshold(intensity, 0, 0, cv2.THRESH_TOZERO, dst=intensity)
-    intensity /= np.float32(_mean([intensity]))
+    if not (level := np.float32(_mean([intensity]))) > 0:
+        raise InputError("The hologram is blank apart from hot pixels: check that the light is on.")
+    intensity /= level
     return intensity, measured
 
 

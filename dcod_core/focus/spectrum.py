@@ -14,6 +14,7 @@ from dcod_core.arrays import Field, Image, Shape
 from dcod_core.propagation import fft2, fft_size
 
 _BINS_PER_STEP = 8  # radii are resolved this much more finely than the transform's own step
+_DITHER = 1e-3  # below any sensor's noise; with none, whitening would make a pattern of rounding errors
 _WHITENING_WIDTH = 0.2  # in log frequency: wider than a ring, narrower than the sample's own fall-off
 _MOST_AMPLITUDE = 3.0  # of a whitened value, so that a grating or a stray fringe cannot outvote the rest
 _GEOMETRIC_MEAN = 0.56  # of exponentially distributed power, relative to its mean
@@ -30,6 +31,7 @@ class Spectrum:
         self.shape: Shape = intensity.shape
         self.side = min(self.shape)
         fringes = np.sqrt(intensity)
+        fringes += _DITHER * np.random.default_rng(0).standard_normal(self.shape, np.float32)
         fringes -= cv2.blur(fringes, (self.side // 4,) * 2)
         values = fft2(fringes * _taper(self.shape[0])[:, None] * _taper(self.shape[1]))
         bins_per_cycle = _BINS_PER_STEP * max(self.shape)

@@ -133,9 +133,11 @@ def test_a_frame_with_no_hologram_has_no_focus(kind):
         find_focus(unfocused(no_sample(kind), PAPER))
 
 
-def test_a_blank_frame_has_no_focus():
+@pytest.mark.parametrize("dtype", [np.float32, np.uint16])
+@pytest.mark.parametrize("kind", ["noise", "shading"])
+def test_a_blank_frame_without_any_noise_has_no_focus(kind, dtype):
     with pytest.raises(NoFocusError, match="No focus was found"):
-        find_focus(prepare(Frame(counts=np.full((256, 256), 100)), COARSE))
+        find_focus(prepare(Frame(counts=(20_000 * no_sample(kind)).astype(dtype)), COARSE))
 
 
 def test_the_search_is_bounded_and_stops_as_soon_as_it_is_cancelled():

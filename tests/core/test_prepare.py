@@ -167,6 +167,7 @@ def test_a_uniform_frame_is_a_blank_hologram_that_says_so():
     ("counts", "options", "cause"),
     [
         (np.zeros((32, 32)), {}, "blank"),
+        (np.pad([[900]], 16), {}, "blank apart from hot pixels"),
         (np.random.default_rng(0).normal(0.01, 1, (64, 64)), {}, "blank"),
         (np.full((32, 32), 255, np.uint8), {}, "saturated"),
         (np.minimum(COUNTS, 4095), {}, "saturated"),

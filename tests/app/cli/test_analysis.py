@@ -2,7 +2,6 @@
 
 import csv
 import json
-import shlex
 from pathlib import Path
 
 import cv2
@@ -10,7 +9,6 @@ import numpy as np
 import pytest
 import tifffile
 
-from dcod_app.cli.main import main
 from dcod_core import Optics, Recipe, Reconstruction
 from dcod_core.files.images import open_images, read_frame
 from dcod_core.files.results import write_result
@@ -22,9 +20,8 @@ CELLS = draw("cells", (200, 256), 1.12)
 
 
 @pytest.fixture
-def dcod(tmp_path, monkeypatch, capsys):
-    """Runs a command line in a folder with a result and some images: exit code, output and remarks."""
-    monkeypatch.chdir(tmp_path)
+def dcod(command):
+    """The command, in a folder with a result and some images."""
     truth = Reconstruction(
         amplitude=CELLS.amplitude, phase_rad=CELLS.phase_rad, optics=OPTICS, recipe=Recipe()
     )
@@ -32,15 +29,7 @@ def dcod(tmp_path, monkeypatch, capsys):
     tifffile.imwrite("phase.tif", CELLS.phase_rad)
     cv2.imwrite("grey.png", np.rint(200 * CELLS.amplitude).astype(np.uint8))
     cv2.imwrite("blank.png", np.full((64, 64), 90, np.uint8))
-
-    def run(line):
-        try:
-            code = main(shlex.split(line))
-        except SystemExit as stop:
-            code = stop.code
-        return code, *capsys.readouterr()
-
-    return run
+    return command
 
 
 def test_a_simulated_file_carries_its_optics_and_its_truth(dcod):
