@@ -1,7 +1,6 @@
 """What the operator waits for in the window. A screen, or xvfb-run, gives true painting times."""
 
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -65,7 +64,7 @@ def start_up():
         with subprocess.Popen([sys.executable, "-c", UNTIL_LIVE], stdout=subprocess.PIPE) as process:
             process.stdout.readline()
             times.append(time.perf_counter() - began)
-            process.send_signal(signal.SIGINT)
+            process.kill()
     say("from the command to a live picture", min(times), "s", "2 s")
 
 

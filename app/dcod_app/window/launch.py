@@ -29,6 +29,8 @@ def launch(path: Path | None, rig: str | None) -> int:
     QApplication.setDesktopFileName("dcod")
     QApplication.setWindowIcon(QIcon(str(ICONS / "dcod.svg")))
     window = MainWindow()
+    # The window hides itself while its threads end, so Qt may not see it as the last one to close.
+    window.closed.connect(lambda: QApplication.exit(0))
     signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window.close))  # once the event loop runs
     put_lights_off_on_signals()
     # Python sees a signal only while it runs.

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from msgspec import structs
-from PySide6.QtCore import QMimeData, QSize, QTimer
+from PySide6.QtCore import QMimeData, QSize, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDialog, QMainWindow
 
@@ -40,6 +40,8 @@ _WARM_UP_MS = 600
 
 
 class MainWindow(QMainWindow):
+    closed = Signal()
+
     def __init__(self) -> None:
         super().__init__()
         preferences = load_preferences()
@@ -122,6 +124,7 @@ class MainWindow(QMainWindow):
             )
         else:
             self.shut_down()
+            self.closed.emit()
 
     def shut_down(self) -> None:
         """Running jobs stop, and save what they have. Qt aborts the program if a thread outlives it."""

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections import Counter
 
 import pytest
@@ -111,7 +112,8 @@ def test_a_missing_library_names_its_package(monkeypatch):
 
 
 @on_linux
-def test_the_command_opens_without_torch_and_ends_cleanly_on_ctrl_c(tmp_path):
+@pytest.mark.parametrize("delay_s", [0, 1])  # before the event loop runs, and while it does
+def test_the_command_opens_without_torch_and_ends_cleanly_on_ctrl_c(tmp_path, delay_s):
     environment = os.environ.copy()
     use_home(tmp_path, environment.__setitem__)
     script = (
@@ -125,6 +127,7 @@ def test_the_command_opens_without_torch_and_ends_cleanly_on_ctrl_c(tmp_path):
         command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
         first_line = process.stdout.readline()
+        time.sleep(delay_s)
         process.send_signal(signal.SIGINT)
         try:
             _, errors = process.communicate(timeout=PATIENCE_MS / 1000)
