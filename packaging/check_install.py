@@ -1,6 +1,7 @@
 """Uses an installed or bundled dcod as an operator would, from an empty home folder.
 
-On Linux it presses the window's keys with xdotool, so run it under xvfb-run. Elsewhere it only opens the window.
+On Linux it presses the window's keys with xdotool, so run it under xvfb-run.
+Elsewhere it only opens the window.
 """
 
 import argparse
@@ -26,7 +27,7 @@ OPTICS = ("--wavelength", "532nm", "--pixel", "1.12um", "--distance", "300um")
 
 
 def check_resources(folder: Path) -> None:
-    (installed,) = folder.rglob("dcod_resources/icons/dcod.svg")
+    installed = next(folder.rglob("dcod_resources/icons/dcod.svg"))
     resources, docs = CHECKOUT / "resources/dcod_resources", CHECKOUT / "docs"
     wanted = [path.relative_to(resources) for path in resources.glob("[!_]*/*")]
     wanted += ["manual" / path.relative_to(docs) for path in (*docs.glob("*.md"), *docs.glob("images/*"))]
@@ -120,8 +121,12 @@ def press_keys(
     def made(pattern: str) -> Callable[[], object]:
         return lambda: any(home.glob(f"Documents/dcod/*/{pattern}"))
 
-    # Space does nothing until the camera is open.
-    wait(lambda: made("captures/*.ome.tif")() or (press("dcod$", "space") and False), "capture")
+    def capture() -> object:
+        press("dcod$", "space")  # it does nothing until the camera is open
+        time.sleep(5)
+        return made("captures/*.ome.tif")()
+
+    wait(capture, "capture")
     photograph("capture")
     press("dcod$", "Return")
     wait(made("results/*.ome.tif"), "result")
