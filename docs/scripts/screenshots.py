@@ -7,7 +7,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from PySide6.QtCore import QRectF
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtWidgets import QApplication
 
 from dcod_app.window.theme import apply_theme
@@ -43,6 +43,7 @@ def work(operator: Operator) -> None:
         operator.reconstruct()
     operator.views.look_at(QRectF(160, 80, 320, 352))
     ui.tabs.setCurrentWidget(ui.objects)
+    ui.objects.table.sortByColumn(5, Qt.SortOrder.DescendingOrder)
     save(operator, "window.png")
 
 

@@ -145,9 +145,9 @@ def main():
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     with tempfile.TemporaryDirectory() as folder:
         use_home(Path(folder) / "home", os.environ.__setitem__)
+        _application = QApplication([])
         start_up()
         sys.setswitchinterval(SWITCH_INTERVAL_S)
-        _application = QApplication([])
         operator = Operator(Path(folder), size=(512, 512), steps=None)
         try:
             small_frame(operator)

@@ -10,7 +10,7 @@ from PySide6.QtGui import QMouseEvent, QPainter
 from dcod_app.window.theme import theme
 from dcod_app.window.views.layer import Layer
 from dcod_app.window.views.marks import Drag, Marks
-from dcod_app.window.views.overlay import paint_marks, paint_scale_bar, paint_wipe
+from dcod_app.window.views.overlay import paint_marks, paint_outlines, paint_scale_bar, paint_wipe
 from dcod_app.window.widgets import paint_hint
 
 _GRIP_PX = 9
@@ -55,6 +55,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self.marks = marks
         self.pixel_um = 1.0
         self.hint = ""
+        self.shows_outlines = False
         self.box = _Box(marks)
         self.setCentralItem(self.box)
         self.layers = self.base, self.patch, self.other = Layer(), Layer(), Layer()
@@ -95,6 +96,8 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
             paint_hint(painter, area, self.hint)
             return
         to_screen = self.box.childGroup.sceneTransform()
+        if self.shows_outlines:
+            paint_outlines(painter, to_screen, self.marks)
         paint_marks(painter, area, to_screen, self.marks, self.pixel_um)
         if self.wipe_x is not None:
             paint_wipe(painter, area, to_screen.map(QPointF(self.wipe_x, 0)).x(), self.marks.wipe_names)

@@ -23,6 +23,7 @@ class ImageView(QWidget):
     def __init__(self, quantity: Quantity, marks: Marks | None = None) -> None:
         super().__init__()
         self.canvas = Canvas(marks or Marks())
+        self.canvas.shows_outlines = quantity == "phase"
         self.bar = ColourBar(quantity)
         self.bar.hide()
         self.levels_held = False

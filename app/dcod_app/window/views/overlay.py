@@ -29,9 +29,7 @@ def paint_scale_bar(painter: QPainter, area: QRectF, um_per_px: float) -> None:
     painter.fillRect(QRectF(plate.center().x() - length / 2, plate.bottom() - 7, length, 3), _WHITE)
 
 
-def paint_marks(
-    painter: QPainter, area: QRectF, to_screen: QTransform, marks: Marks, pixel_um: float
-) -> None:
+def paint_outlines(painter: QPainter, to_screen: QTransform, marks: Marks) -> None:
     painter.save()
     painter.setTransform(to_screen, combine=True)
     for path, colour, width in ((marks.outlines, _OUTLINE, 1), (marks.chosen_outline, _WHITE, 2)):
@@ -39,6 +37,11 @@ def paint_marks(
         pen.setCosmetic(True)
         painter.strokePath(path, pen)
     painter.restore()
+
+
+def paint_marks(
+    painter: QPainter, area: QRectF, to_screen: QTransform, marks: Marks, pixel_um: float
+) -> None:
     if marks.region:
         _paint_region(
             painter,

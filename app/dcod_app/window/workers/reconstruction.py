@@ -122,7 +122,7 @@ def reconstruct(
         if now >= curve_due:
             curve_due = now + _CURVE_GAP_S
             task.tell(audience.misfits, tuple(run.misfits))
-        if now >= preview_due and step.done < 1 and audience.is_watching():
+        if now >= preview_due and step.done < 1 and not step.interim and audience.is_watching():
             task.tell(audience.preview, run.result())
             preview_due = now + max((time.monotonic() - now) / _PREVIEW_SHARE, _PREVIEW_GAP_S)
     result = run.result()
