@@ -10,7 +10,7 @@ from dcod_core.tiling import Tile, lay_tiles
 
 RANDOMISE_EVERY = 500
 BLEND_PX = 32
-_LARGEST_TILE_PX = 768  # a decoder keeps up to 3 kB a pixel
+_LARGEST_TILE_PX = 768  # a decoder keeps about 3 kB a pixel
 _LATE_SHARE = 1 / 7  # 5,000 steps of 35,000
 _STEPS_FROM_A_START = 2_000
 _IMITATING_SHARE = 1 / 2

@@ -39,12 +39,12 @@ def _transforms(recipe: Recipe, heights: int) -> float:
     registering = 100 * (heights - 1)
     match recipe.method:
         case "backprop":
-            return 8
+            return 15
         case "twist":
-            return 20 * (recipe.iterations or twist.STEPS)
+            return 40 * (recipe.iterations or twist.STEPS)
         case "multiheight":
-            return registering + 6 * (heights - 1) * (recipe.iterations or multiheight.ROUNDS)
-    return registering + (4 + 3 * heights) * (recipe.iterations or FAST_STEPS)
+            return registering + 10 * (heights - 1) * (recipe.iterations or multiheight.ROUNDS)
+    return registering + (12 + 5 * heights) * (recipe.iterations or FAST_STEPS)
 
 
 @cache
