@@ -87,13 +87,7 @@ class Operator:
         lanes = [lane for lane in self.desk.lanes if lane is not self.desk.lanes.timing]
         if self.scene.is_live:
             lanes.remove(self.desk.lanes.preview)
-
-        def is_quiet():
-            was_idle = all(lane.is_idle for lane in lanes)
-            QApplication.processEvents()
-            return was_idle and all(lane.is_idle for lane in lanes) and not self.desk.jobs.all
-
-        self.wait(is_quiet)
+        self.wait(lambda: all(lane.is_idle for lane in lanes) and not self.desk.jobs.all)
 
     def click(self, target):
         """A button, or the visible button of an action."""
@@ -165,6 +159,7 @@ class Operator:
     def reconstruct(self):
         self.click(self.do.reconstruct)
         self.settle()
+        print(self.ui.notices.text("engine"))  # the cause, should a test fail
         return self.scene.final_result
 
     def choose(self, *numbers):

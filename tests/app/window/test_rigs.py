@@ -91,6 +91,7 @@ def test_a_large_sensor_is_shown_whole_and_focused_where_the_operator_looks(laun
 
 
 def test_a_sequence_is_reconstructed_as_it_goes_and_played(operator):
+    operator.enter(operator.ui.focus.edit, "400 um")
     plan = Plan(heights=2, height_step_um=60, time_points=2, interval_s=0)
     operator.window.sequencing.start(plan, operator.rig, operator.ui.recipe.recipe)
     assert not operator.do.capture.isEnabled()

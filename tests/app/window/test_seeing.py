@@ -200,3 +200,13 @@ def test_objects_and_ruler_measure_on_the_scale_of_the_sample(launch, tmp_path):
     distance_um, phase_rad = operator.ui.profile.phase.getData()
     assert distance_um[-1] == pytest.approx(50 * 1.12, abs=1)
     assert phase_rad.max() == pytest.approx(result.phase_rad[found.box.slices].max(), rel=0.25)
+
+
+def test_an_empty_capture_takes_the_distance_of_the_live_view_and_says_so(operator):
+    found_um = operator.scene.focus.distance_um
+    operator.click(operator.do.background)  # so that the dust gives no focus either
+    operator.click(operator.dialog().accept_button)
+    operator.settle()
+    operator.rig.simulation.slide_in = False
+    assert operator.reconstruct().optics.distance_um == found_um
+    assert "No focus was found" in operator.notice("warnings")

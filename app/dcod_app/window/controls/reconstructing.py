@@ -140,6 +140,7 @@ class Reconstructing:
                     region=region,
                     first=_within(views.visible_region, region) if is_shown_size else None,
                     focus_range_um=self._desk.preferences.focus_range_um,
+                    likely_distance_um=focuses[0].distance_um,
                 )
             )
         if len(samples) == 1 and self._scene.number != samples[0][0]:

@@ -70,6 +70,7 @@ class Lane(QThread):
         self._current: _Order | None = None
         self._change = threading.Condition()
         self._closed = False
+        self._undelivered = 0
         self._topics: WeakKeyDictionary[Task, str | None] = WeakKeyDictionary()
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
 
@@ -82,7 +83,7 @@ class Lane(QThread):
         topic: str | None = None,
     ) -> Task:
         """Of the waiting tasks with one `topic` only the newest is done, so a slow lane never lags."""
-        task = Task(self._posted.emit)
+        task = Task(self._post)
         self._topics[task] = topic
         with self._change:
             if self._closed:
@@ -104,7 +105,7 @@ class Lane(QThread):
     @property
     def is_idle(self) -> bool:
         with self._change:
-            return not self._orders and self._current is None
+            return not (self._orders or self._current or self._undelivered)
 
     def close(self) -> None:
         """Stop every task. Those that were not dropped still run, since they may hold data to save."""
@@ -134,7 +135,14 @@ class Lane(QThread):
             self._current = self._orders.popleft() if self._orders else None
             return self._current
 
+    def _post(self, call: Callable[[], None]) -> None:
+        with self._change:
+            self._undelivered += 1
+        self._posted.emit(call)
+
     def _call(self, call: Callable[[], None]) -> None:
+        with self._change:
+            self._undelivered -= 1
         if not self._closed:
             call()
 

@@ -3,7 +3,8 @@
 import hashlib
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from dcod_core.files.sources import Loader, Page, Reading
 from dcod_core.focus import FocusCancelled, NoFocusError, find_focus
 from dcod_core.frame import Region
 from dcod_core.hologram import Hologram
+from dcod_core.lengths import format_length
 from dcod_core.methods import method_named
 from dcod_core.recipe import Recipe
 from dcod_core.reconstruction import Reconstruction
@@ -37,6 +39,7 @@ class Order:
     region: Region | None = None
     first: Region | None = None  # within the region
     focus_range_um: tuple[float, float] | None = None
+    likely_distance_um: float | None = None  # the one on screen, should no focus be found
     start: Reconstruction | None = None
 
     def begin(self, task: Task, report: Report) -> Run:
@@ -48,24 +51,34 @@ class Order:
                     distance_um = holograms[0].optics.known_distance_um + rise_um
                 if distance_um is None:
                     report(0, "focusing")
-                    distance_um = self._focus(hologram, capture, task)
-                holograms.append(hologram.refocused(distance_um))
+                    holograms.append(self._focused(hologram, capture, task))
+                else:
+                    holograms.append(hologram.refocused(distance_um))
         checkpoint = self._checkpoint(holograms) if method_named(self.recipe.method).checkpoints else None
         return Run(holograms, self.recipe, start=self.start, first=self.first, checkpoint=checkpoint)
 
     def keep(self, result: Reconstruction) -> Reconstruction:
         return self.experiment.add_result(self.captures[0].number, result)
 
-    def _focus(self, hologram: Hologram, capture: Capture, task: Task) -> float:
-        """A region with too few fringes takes the focus of the whole frame."""
+    def _focused(self, hologram: Hologram, capture: Capture, task: Task) -> Hologram:
+        """A region with too few fringes takes the whole frame's focus, and a frame the live view's."""
+        find = partial(find_focus, range_um=self.focus_range_um, cancelled=task.stopped.is_set)
         try:
-            return find_focus(hologram, self.focus_range_um, cancelled=task.stopped.is_set)
+            try:
+                return hologram.refocused(find(hologram))
+            except NoFocusError:
+                if self.region is None:
+                    raise
+            with Loader(Reading()) as loader:
+                return hologram.refocused(find(loader.hologram(Page(self.experiment.path(capture.number)))))
         except NoFocusError:
-            if self.region is None:
+            if self.likely_distance_um is None or len(self.captures) > 1:
                 raise
-        with Loader(Reading()) as loader:
-            whole = loader.hologram(Page(self.experiment.path(capture.number)))
-        return find_focus(whole, self.focus_range_um, cancelled=task.stopped.is_set)
+        warning = (
+            "No focus was found in this hologram, so the distance found just before it was used: "
+            f"{format_length(self.likely_distance_um)}."
+        )
+        return replace(hologram.refocused(self.likely_distance_um), warnings=(*hologram.warnings, warning))
 
     def _checkpoint(self, holograms: list[Hologram]) -> Path:
         """The same pixels and settings give the same name, so that the same job resumes."""
