@@ -27,9 +27,9 @@ class Illumination(NamedTuple):
 def find_illumination(field: Field) -> Illumination:
     rows, columns = field.shape
     blocks = (max(rows // BLOCK_PX, 1), max(columns // BLOCK_PX, 1))
-    mean = resize_field(field, blocks, cv2.INTER_AREA)
+    mean = resize_field(field, blocks, cv2.INTER_AREA) + np.float32(1e-12)
     power = _resize(np.square(field.real) + np.square(field.imag), blocks, cv2.INTER_AREA)
-    amplitude = np.abs(mean) + np.float32(1e-9)
+    amplitude = np.abs(mean)
     roughness = np.sqrt(np.maximum(power / amplitude**2 - 1, 0))
     # Opaque parts are flat too. A negative target is nearly all opaque, hence the high percentile.
     bright = amplitude > 0.4 * np.percentile(amplitude, 98)

@@ -20,6 +20,7 @@ _SURE_STEP_RAD = 2.0  # a larger step between two pixels could be up or down
 _DARK = 0.2  # below this amplitude the phase is noise
 _DOUBTFUL_VOTE = 0.05
 _CLEAR_VOTE = 0.02  # for no turns at all, from each pixel of clear background
+_PATCH_VOTE = 3.0  # the same from every patch, so that a few doubtful pixels cannot sink a small cell
 
 
 def unwrap(wrapped_rad: Image, amplitude: Image, clear: Mask) -> Image:
@@ -31,7 +32,7 @@ def unwrap(wrapped_rad: Image, amplitude: Image, clear: Mask) -> Image:
         patches, count = _patches(band, lit)
         turns = _merge(count, *_votes(patches, phase, amplitude, clear))
         phase += _TURN * turns.astype(np.float32)[patches]
-    return np.where(lit, phase, wrapped_rad)
+    return phase
 
 
 def _patches(band: NDArray[np.uint8], lit: Mask) -> tuple[NDArray[np.int32], int]:
@@ -61,8 +62,7 @@ def _votes(
         margin = _SURE_STEP_RAD - np.abs(step + _TURN * turns)
         weight = np.maximum(margin, _DOUBTFUL_VOTE) * brightness[here] * brightness[here + stride]
         ballots.append((labels[here], labels[here + stride], turns * (margin > 0), weight))
-    # Every patch has a faint vote for the ground, so that islands in the dark are settled too.
-    grounding = _CLEAR_VOTE * np.bincount(patches[clear], minlength=patches.max() + 1) + 1e-6
+    grounding = _CLEAR_VOTE * np.bincount(patches[clear], minlength=patches.max() + 1) + _PATCH_VOTE
     nothing = np.zeros(len(grounding))
     ballots.append((nothing, np.arange(len(grounding)), nothing, grounding))
     first, second, turns, weight = (np.concatenate(part) for part in zip(*ballots, strict=True))

@@ -17,6 +17,8 @@ from dcod_core.solver.survey import survey
 
 _REWEIGH_EVERY = 6
 _SETTLING_STEPS = 4  # at first the field changes too fast for its weights to last
+_NOISE_PER_ERROR = 1.4
+_LAST_STAGE_TO_JUDGE_NOISE = 0.65  # later the prior is weak enough to fit some of the noise
 _DATA_CURVATURE = 1.1
 _CURVATURE_PER_WEIGHT = 1.75
 
@@ -40,25 +42,24 @@ class Fit:
         if start is not None:
             self._begin_at(start)
 
-    @property
-    def purity(self) -> float:
-        return self._prior.material.purity
-
     def field(self) -> Field:
         real, imaginary = (plane.view(self._sensor.grid)[self._sensor.region.slices] for plane in self._field)
         return cast(Field, torch.complex(real, imaginary).cpu().numpy())
 
     def run(self, steps: int, *, first_stage: float = 0.0, detail: float = 0.0) -> Iterator[float]:
         """Yields each step's mean squared error."""
-        # More heights average the noise.
-        measured = self.survey._replace(noise=self.survey.noise / math.sqrt(self._heights))
+        noise, misfit = self.survey.noise, math.inf
         for step in range(steps):
             self._measure_amplitude()
             if step < _SETTLING_STEPS or step % _REWEIGH_EVERY == 0:
                 self._prior.learn(self._field, self._amplitude)
                 stage = first_stage + (1 - first_stage) * step / steps
-                current = strengths(stage, measured, self.purity, detail)
-                self._reweigh(current, stage)
+                # In a crowded hologram fringes pass for noise, until the fit explains them.
+                if stage < _LAST_STAGE_TO_JUDGE_NOISE:
+                    noise = min(self.survey.noise, _NOISE_PER_ERROR * math.sqrt(misfit))
+                averaged = self.survey._replace(noise=noise / math.sqrt(self._heights))
+                current = strengths(stage, averaged, self._prior.material.purity, detail)
+                self._reweigh(current)
             from_data, misfit = self._sensor.gradient(self._field)
             self._prior.gradient(self._field, self._amplitude, self._inverse, from_data, out=self._gradient)
             run_up = step / (step + 3)
@@ -83,7 +84,7 @@ class Fit:
         power = torch.addcmul(self._floor, real, real, out=self._amplitude).addcmul_(imaginary, imaginary)
         power.mul_(torch.rsqrt(power, out=self._inverse))
 
-    def _reweigh(self, current: Strengths, stage: float) -> None:
+    def _reweigh(self, current: Strengths) -> None:
         """New weights, and for each pixel the step that their curvature allows."""
         prior, power = self._prior, torch.mul(self._amplitude, self._amplitude, out=self._gradient[0])
         prior.reweigh(self._field, self._amplitude, current)

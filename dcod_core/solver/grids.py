@@ -2,10 +2,14 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 
 def restrict(image: Tensor) -> Tensor:
-    """Half the size, keeping the sum. The adjoint of `prolong`."""
+    """Half the size, rounded up, keeping the sum. The adjoint of `prolong`."""
+    rows, columns = image.shape
+    if rows % 2 or columns % 2:
+        image = pad(image, (0, columns % 2, 0, rows % 2))
     return _restrict_rows(_restrict_rows(image).T).T.contiguous()
 
 

@@ -33,6 +33,8 @@ class Material(NamedTuple):
         ratio = (mean + abs(spread)) / max(mean - abs(spread), 1e-9)
         # A stiff prior makes any estimate look pure, so the belief must stay short of the evidence.
         stiffness = min(max(0.85 * ratio**0.4, 1), MOST_STIFFNESS)
+        # An opaque sample has too little phase to be held as firmly.
+        stiffness = 1 + (stiffness - 1) * (0.85 + 0.15 * math.cos(cmath.phase(spread)))
         # Angles half a turn apart are one direction, so they are averaged doubled.
         held, shown = (
             cmath.rect(self.stiffness - 1, 2 * self.angle_rad),

@@ -18,6 +18,7 @@ from dcod_core.solver.material import Material
 from dcod_core.solver.schedule import Strengths
 
 _SAMPLING_PX = 4  # statistics are taken on every fourth row
+_STRAY_KNEE = 0.075  # a larger stray slope is the border of another material
 _CEILING_QUANTILE = 0.7
 _CEILING_CELL_PX = 32
 
@@ -51,7 +52,9 @@ class Prior:
         excess = bright - self._sampled(self.ceiling)
         pull = torch.where(excess > 0, _CEILING_QUANTILE, 1 - _CEILING_QUANTILE) / (excess.abs() + 0.05)
         pull *= self._on_sensor
-        sums = avg_pool2d(torch.stack([pull * bright, pull]), _CEILING_CELL_PX // _SAMPLING_PX)
+        sums = avg_pool2d(
+            torch.stack([pull * bright, pull]), _CEILING_CELL_PX // _SAMPLING_PX, ceil_mode=True
+        )
         sums = _neighbourhood_mean(sums)
         level = _neighbourhood_mean(max_pool2d(sums[:1] / sums[1:], 3, 1, 1))
         self.ceiling.copy_(interpolate(level[None], self._grid, mode="bilinear").view(-1))
@@ -78,10 +81,10 @@ class Prior:
         energy.add_(strengths.flat_slope**2).mul_(spare).reciprocal_()
         weight.add_(blur_(energy, columns, spare), alpha=strengths.flatness)
 
-        knee_squared = strengths.stray_knee**2
-        blur_(stray_energy, columns, spare).add_(knee_squared).reciprocal_()
-        stray_energy.mul_(strengths.material * knee_squared).add_(weight, alpha=extra)
-        weight[-columns:] = self.stray_weight[-columns:] = 0
+        blur_(stray_energy, columns, spare).add_(_STRAY_KNEE**2).reciprocal_()
+        stray_energy.mul_(strengths.material * _STRAY_KNEE**2).add_(weight, alpha=extra)
+        for plane in (weight, self.stray_weight):  # the last row and column have no neighbour
+            plane[-columns:] = plane[columns - 1 :: columns] = 0
         self.summed_round_pixels(weight, out=self.weight_sum)
         self.ceiling_weight = strengths.ceiling
 

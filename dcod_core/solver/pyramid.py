@@ -1,7 +1,7 @@
 """Long strides for the broad phase.
 
 A hologram barely feels a broad hill of phase, so steps taken pixel by pixel would need thousands of rounds
-to raise one. Here the phase gradient is summed on five ever coarser grids, and each takes the step that its
+to raise one. Here the phase gradient is summed on ever coarser grids, and each takes the step that its
 own curvature allows.
 """
 
@@ -14,21 +14,20 @@ from dcod_core.arrays import Shape
 from dcod_core.optics import PlaneWave
 from dcod_core.solver.grids import prolong, restrict
 
-_LEVELS = 5
+_MOST_LEVELS = 7
 # The levels overlap and step together, so each must leave room for the others.
 _DATA_CAUTION = 3.0
 _PRIOR_CAUTION = 16.0
 _MOST_TURN_RAD = 0.2
-_GAIN_FALL, _GAIN_RISE, _LEAST_GAIN = 0.8, 1.05, 0.05
+_GAIN_FALL, _GAIN_RISE, _LEAST_GAIN = 0.8, 1.05, 0.02
 
 
 class Pyramid:
     def __init__(self, grid: Shape, wave: PlaneWave, slope_squared: float, device: torch.device) -> None:
-        shapes = [(grid[0] >> level, grid[1] >> level) for level in range(1, _LEVELS + 1)]
+        cells_px = [2**level for level in range(1, _MOST_LEVELS + 1) if 2**level < min(grid)]
+        shapes = [(math.ceil(grid[0] / cell_px), math.ceil(grid[1] / cell_px)) for cell_px in cells_px]
         self._grid = grid
-        self._data_curvatures = [
-            _data_curvature(2**level, wave, slope_squared) for level in range(1, _LEVELS + 1)
-        ]
+        self._data_curvatures = [_data_curvature(cell_px, wave, slope_squared) for cell_px in cells_px]
         self._rates: list[Tensor] = []
         self._gains = [torch.ones(shape, device=device) for shape in shapes]
         self._previous = [torch.zeros(shape, device=device) for shape in shapes]
@@ -53,7 +52,8 @@ class Pyramid:
             steps.append(torch.mul(summed, rate).mul_(gain.clamp_(_LEAST_GAIN, 1)))
         step = steps.pop()
         while steps:
-            step = steps.pop().add_(prolong(step))
+            rows, columns = steps[-1].shape
+            step = steps.pop().add_(prolong(step)[:rows, :columns])
         torch.add(step, self._velocity, alpha=momentum, out=self._velocity).clamp_(
             -_MOST_TURN_RAD, _MOST_TURN_RAD
         )

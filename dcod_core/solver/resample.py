@@ -16,7 +16,7 @@ from dcod_core.optics import PIXEL_RANGE_UM
 
 Value = TypeVar("Value", np.float32, np.complex64)
 
-_HEADROOM = 1.1
+_HEADROOM = 2  # intensity holds fringes twice as fine as the field
 _FEWEST_PX = 64
 
 

@@ -13,7 +13,8 @@ WARM_STAGE = 0.5  # where in the schedule such a run begins
 
 _USUAL_CONTRAST = 0.15
 _USUAL_NOISE = 0.01
-_MODEL_ERROR = 0.006  # no real hologram follows the physics more closely, whatever its noise
+# No real hologram follows the physics more closely than this, whatever its noise.
+_ERROR_FLOOR, _ERROR_PER_CONTRAST = 0.006, 0.08
 _DETAIL_RANGE = 3.0  # the control scales the noise by up to this, either way
 
 
@@ -25,7 +26,6 @@ class Strengths(NamedTuple):
     flat_slope: float  # below this a neighbourhood counts as flat
     release: float  # how completely a textured neighbourhood is left alone
     material: float  # weight of the stray slope
-    stray_knee: float
     ceiling: float  # weight of amplitude above that of the clear background
     momentum: float
     phase_momentum: float
@@ -37,21 +37,22 @@ def strengths(stage: float, survey: Survey, purity: float, detail: float) -> Str
     def between(*knots: float) -> float:
         return math.exp(np.interp(stage, np.linspace(0, 1, len(knots)), np.log(knots)))
 
-    noise = math.hypot(survey.noise, _MODEL_ERROR) / math.hypot(_USUAL_NOISE, _MODEL_ERROR)
-    early = math.sqrt(max(survey.contrast, 1e-3) / _USUAL_CONTRAST) * noise**0.7
-    late = noise * _DETAIL_RANGE**-detail
-    # A single material needs little else to settle it, and the other terms would flatten its cells.
-    relief = 0.188 ** (purity * stage**0.3)
+    error = math.hypot(survey.noise, _ERROR_FLOOR, _ERROR_PER_CONTRAST * survey.contrast)
+    noise = error / math.hypot(_USUAL_NOISE, _ERROR_FLOOR)
+    contrast = max(survey.contrast, 1e-3) / _USUAL_CONTRAST
+    early, late = math.sqrt(contrast) * noise**0.55, noise * _DETAIL_RANGE**-detail
+    late_edges = contrast * late**0.7
+    # A single material needs little else to settle it, and total variation would flatten its cells.
+    relief = 0.015 ** (purity * stage**0.14 / (1 + 0.5 * contrast**2))
     return Strengths(
-        edges=relief * between(0.15 * early, 0.02 * math.sqrt(early * late**0.7), 0.003 * late**0.7) / 2,
-        knee=between(2, 0.08),
+        edges=relief * between(0.165 * early, 0.01 * math.sqrt(early * late_edges), 0.0094 * late_edges),
+        knee=between(2, 0.2),
         rounding=between(0.2 * early, 0.01 * late**1.5),
-        flatness=between(1.5e-4 * early**2, 1.5e-4 * early * late**0.65, 1.5e-4 * late**1.3),
+        flatness=between(6.5e-4 * early**2, 1.5e-4 * early * late**0.65, 1.5e-4 * late**1.3),
         flat_slope=between(0.04 * early, 0.003 * late**1.5),
-        release=0.1 * purity * stage,
+        release=0.07 * purity * stage,
         material=purity * between(1, 0.6),
-        stray_knee=0.03,
-        ceiling=between(1.5, 0.05),
-        momentum=1 - between(0.02, 0.04),
-        phase_momentum=1 - between(0.03, 0.03),
+        ceiling=between(1.5, 0.07),
+        momentum=1 - between(0.01, 0.021),
+        phase_momentum=1 - between(0.016, 0.03),
     )

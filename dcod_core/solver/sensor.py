@@ -3,28 +3,31 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
-from dcod_core.arrays import Shape
+from dcod_core.arrays import Image, Shape
 from dcod_core.frame import Region
 from dcod_core.hologram import Hologram
 from dcod_core.optics import PlaneWave
-from dcod_core.propagation import reach_px, transfer_function
+from dcod_core.propagation import fft_size, reach_px, transfer_function
 
-GRID_STEP_PX = 32  # the pyramid halves the grid five times
-_GAP_RANGE_PX = (24, 192)
+_GAP_RANGE_PX = (32, 192)
+_RIPPLE_DAMPING, _UNSEEN_DAMPING = 0.06, 0.1
 
 
 def grid_for(shape: Shape, wave: PlaneWave) -> Shape:
     """The field is larger than the sensor. What lies in the gap is free, and explains light from outside."""
-    gap = float(np.clip(reach_px(wave), *_GAP_RANGE_PX))
-    rows, columns = (
-        GRID_STEP_PX * cv2.getOptimalDFTSize(max(2, -int(-(n + gap) // GRID_STEP_PX))) for n in shape
-    )
-    return rows, columns
+    gap = int(np.clip(reach_px(wave), *_GAP_RANGE_PX))
+    return fft_size(shape[0] + gap), fft_size(shape[1] + gap)
+
+
+def _damping(grid: Shape, wave: PlaneWave) -> Image:
+    """The price of the finest ripples. Were they free, they could scatter light away to mimic absorption."""
+    ripple = 4 * (np.fft.fftfreq(grid[0])[:, None] ** 2 + np.fft.fftfreq(grid[1]) ** 2).astype(np.float32)
+    unseen = 1 - np.abs(transfer_function(grid, wave))
+    return (_RIPPLE_DAMPING * ripple**2 + _UNSEEN_DAMPING * unseen).astype(np.float32)
 
 
 class _Height(NamedTuple):
@@ -35,7 +38,10 @@ class _Height(NamedTuple):
 
 
 class Sensor:
-    """Half the summed squared error of the amplitude on the measured pixels, as a mean over the heights."""
+    """Half the summed squared error of the amplitude on the measured pixels, as a mean over the heights.
+
+    The one term of the prior that lives in the spectrum is added here, where the spectrum is at hand.
+    """
 
     def __init__(self, holograms: Sequence[Hologram], device: torch.device) -> None:
         rows, columns = holograms[0].intensity.shape
@@ -55,6 +61,8 @@ class Sensor:
                     None if weight is None else torch.from_numpy(weight).to(device),
                 )
             )
+        damping = _damping(self.grid, min(waves, key=reach_px)) / np.prod(self.grid)
+        self.damping = torch.from_numpy(damping.astype(np.complex64)).to(device)
         self._field = torch.empty(self.grid, dtype=torch.complex64, device=device)
         self._residual = torch.zeros_like(self._field)
         self._inverse, self._error = torch.empty(2, rows, columns, device=device)
@@ -76,5 +84,5 @@ class Sensor:
             squared_error += float(torch.dot(error.view(-1), error.view(-1))) / error.numel()
             torch.mul(seen, error.mul_(inverse), out=self._residual[window])
             returned = torch.fft.fft2(self._residual).mul_(height.backward)
-            total = returned if total is None else total.add_(returned)
+            total = returned.addcmul_(spectrum, self.damping) if total is None else total.add_(returned)
         return torch.fft.ifft2(total, norm="forward").view(-1), squared_error / len(self._heights)
