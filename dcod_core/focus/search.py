@@ -85,6 +85,15 @@ class Search:
                 depth = self._climb(self._past_lenses(depth), last_ring, step=0.4 / highest**2)
         return self._distance_um(depth)
 
+    def stands_out(self, distance_um: float) -> bool:
+        depth = self._depth(distance_um)
+        if not _LEAST_DEPTH < depth < (self._spectrum.side / _LEAST_ZONES) ** 2:
+            return False
+        here, *around = (
+            self._coherence(share * depth, _LAST_RING, depth) for share in (1, 0.8, 0.9, 1.1, 1.2)
+        )
+        return here > 1.05 * max(around)
+
     def _past_lenses(self, depth: float) -> float:
         """A round cell is a lens, and from afar its bright spot looks sharper than the cell itself.
 

@@ -145,7 +145,7 @@ class _Frame:
 
 
 def _plan(request: Request) -> tuple[int, float]:
-    """The number of steps and the first stage. A result that was stopped early still needs the strong start."""
+    """The number of steps and the first stage. A stopped result still needs the strong start."""
     if request.start and not request.start.stopped_early:
         return request.recipe.iterations or schedule.WARM_STEPS, schedule.WARM_STAGE
     return request.recipe.iterations or schedule.STEPS, 0.0

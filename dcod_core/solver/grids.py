@@ -1,25 +1,43 @@
 """Moving images between a grid and one of half its size, and smoothing them."""
 
+from functools import cache
+
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
+
+from dcod_core.arrays import Shape
+
+_SMALL_PX = 160  # up to here two matrix products are quicker than a dozen slices
 
 
 def restrict(image: Tensor) -> Tensor:
     """Half the size, rounded up, keeping the sum. The adjoint of `prolong`."""
     rows, columns = image.shape
+    if max(rows, columns) <= _SMALL_PX:
+        return _doubling(rows, image.device).T @ image @ _doubling(columns, image.device)
     if rows % 2 or columns % 2:
         image = pad(image, (0, columns % 2, 0, rows % 2))
     return _restrict_rows(_restrict_rows(image).T).T.contiguous()
 
 
-def prolong(image: Tensor) -> Tensor:
-    """Twice the size, bilinear. Several times as fast as torch's own on a CPU."""
+def prolong(image: Tensor, shape: Shape) -> Tensor:
+    """Bilinear, to the shape that `image` was restricted from. Several times as fast as torch's own."""
+    if max(shape) <= _SMALL_PX:
+        return _doubling(shape[0], image.device) @ image @ _doubling(shape[1], image.device).T
     rows, columns = image.shape
     wide, large = image.new_empty(rows, 2 * columns), image.new_empty(2 * rows, 2 * columns)
     _prolong_rows(image.T, wide.T)
     _prolong_rows(wide, large)
-    return large
+    return large[: shape[0], : shape[1]]
+
+
+@cache
+def _doubling(size: int, device: torch.device) -> Tensor:
+    half = (size + 1) // 2
+    matrix = torch.empty(2 * half, half, device=device)
+    _prolong_rows(torch.eye(half, device=device), matrix)
+    return matrix[:size]
 
 
 def _restrict_rows(image: Tensor) -> Tensor:

@@ -23,47 +23,50 @@ _GAIN_FALL, _GAIN_RISE, _LEAST_GAIN = 0.8, 1.05, 0.02
 
 
 class Pyramid:
+    """The levels lie end to end in one vector, finest first."""
+
     def __init__(self, grid: Shape, wave: PlaneWave, slope_squared: float, device: torch.device) -> None:
         cells_px = [2**level for level in range(1, _MOST_LEVELS + 1) if 2**level < min(grid)]
-        shapes = [(math.ceil(grid[0] / cell_px), math.ceil(grid[1] / cell_px)) for cell_px in cells_px]
         self._grid = grid
-        self._data_curvatures = [_data_curvature(cell_px, wave, slope_squared) for cell_px in cells_px]
-        self._rates: list[Tensor] = []
-        self._gains = [torch.ones(shape, device=device) for shape in shapes]
-        self._previous = [torch.zeros(shape, device=device) for shape in shapes]
-        self._velocity = torch.zeros(shapes[0], device=device)
+        self._shapes = [(math.ceil(grid[0] / cell_px), math.ceil(grid[1] / cell_px)) for cell_px in cells_px]
+        self._sizes = [math.prod(shape) for shape in self._shapes]
+        per_level = [(_PRIOR_CAUTION / px**2, _data_curvature(px, wave, slope_squared)) for px in cells_px]
+        spread = torch.tensor(per_level).repeat_interleave(torch.tensor(self._sizes), dim=0)
+        self._caution, self._data_curvature = spread.T.contiguous().to(device)
+        self._rate, self._previous = torch.zeros(2, sum(self._sizes), device=device)
+        self._gain = torch.ones_like(self._rate)
+        self._velocity = torch.zeros(self._shapes[0], device=device)
 
     def reweigh(self, prior_weight: Tensor) -> None:
         """`prior_weight` is that of the squared slope of the phase."""
-        summed, self._rates = prior_weight.view(self._grid), []
-        for level, curvature in enumerate(self._data_curvatures, 1):
-            summed = restrict(summed)
-            self._rates.append(summed.mul(_PRIOR_CAUTION / 4**level).add_(curvature).reciprocal_())
+        self._rate = self._summed(prior_weight).mul_(self._caution).add_(self._data_curvature).reciprocal_()
 
     def turn_rad(self, phase_gradient: Tensor, momentum: float) -> Tensor:
         """What to take off the phase."""
-        summed, steps = phase_gradient.view(self._grid), []
-        for level, (rate, gain) in enumerate(zip(self._rates, self._gains, strict=True)):
-            summed = restrict(summed)
-            # Near a caustic the curvature is far above the estimate. A gradient that flips its sign shows it.
-            steady = self._previous[level].mul_(summed).sign_()
-            gain.mul_(steady.mul_((_GAIN_RISE - _GAIN_FALL) / 2).add_((_GAIN_RISE + _GAIN_FALL) / 2))
-            self._previous[level] = summed
-            steps.append(torch.mul(summed, rate).mul_(gain.clamp_(_LEAST_GAIN, 1)))
-        step = steps.pop()
-        while steps:
-            rows, columns = steps[-1].shape
-            step = steps.pop().add_(prolong(step)[:rows, :columns])
-        torch.add(step, self._velocity, alpha=momentum, out=self._velocity).clamp_(
-            -_MOST_TURN_RAD, _MOST_TURN_RAD
+        gradient = self._summed(phase_gradient)
+        # Near a caustic the curvature is far above the estimate. A gradient that flips its sign shows it.
+        steady = self._previous.mul_(gradient).sign_()
+        self._gain.mul_(steady.mul_((_GAIN_RISE - _GAIN_FALL) / 2).add_((_GAIN_RISE + _GAIN_FALL) / 2))
+        self._previous = gradient
+        *finer, step = (
+            torch.mul(gradient, self._rate).mul_(self._gain.clamp_(_LEAST_GAIN, 1)).split(self._sizes)
         )
-        return prolong(
-            step.add_(self._velocity, alpha=momentum).clamp_(-_MOST_TURN_RAD, _MOST_TURN_RAD)
-        ).view(-1)
+        step = step.view(self._shapes[-1])
+        for level, shape in zip(reversed(finer), reversed(self._shapes[:-1]), strict=True):
+            step = level.view(shape).add_(prolong(step, shape))
+        limits = -_MOST_TURN_RAD, _MOST_TURN_RAD
+        torch.add(step, self._velocity, alpha=momentum, out=self._velocity).clamp_(*limits)
+        return prolong(step.add_(self._velocity, alpha=momentum).clamp_(*limits), self._grid).view(-1)
+
+    def _summed(self, image: Tensor) -> Tensor:
+        levels = [image.view(self._grid)]
+        for _ in self._shapes:
+            levels.append(restrict(levels[-1]))
+        return torch.cat([level.view(-1) for level in levels[1:]])
 
 
 def _data_curvature(cell_px: int, wave: PlaneWave, slope_squared: float) -> float:
-    """A hill of phase acts as a lens, which changes the brightness, and as a prism, which shifts the fringes."""
+    """A hill of phase is a lens, which changes the brightness, and a prism, which shifts the fringes."""
     defocus_rad = math.pi * wave.wavelength_um * wave.distance_um / (2 * cell_px * wave.pixel_um) ** 2
     response = defocus_rad**2 * (0.5 + 0.2 * cell_px**2 * slope_squared)
     return cell_px**2 * (_DATA_CAUTION * min(response, 1) + 1e-6)

@@ -3,7 +3,7 @@
 import math
 from contextlib import suppress
 
-from dcod_core.focus import NoFocusError, find_focus
+from dcod_core.focus import NoFocusError, find_focus, is_plainly_in_focus
 from dcod_core.hologram import Hologram
 from dcod_core.lengths import format_length
 
@@ -30,13 +30,15 @@ def fit_warnings(misfit: float, noise: float, clear_share: float) -> list[str]:
 
 def focus_warnings(hologram: Hologram) -> list[str]:
     """A wrong distance still fits well, as a blurred sample, so the fringes themselves are asked."""
-    optics = hologram.optics
+    if is_plainly_in_focus(hologram):
+        return []
+    stated_um = hologram.optics.known_distance_um
     with suppress(NoFocusError):
         found_um = find_focus(hologram)
-        error_um = abs(found_um - optics.known_distance_um)
-        if error_um > max(_FOCUS_TOLERANCE * found_um, optics.depth_of_focus_um):
+        if abs(found_um - stated_um) > max(_FOCUS_TOLERANCE * found_um, hologram.optics.depth_of_focus_um):
+            found, stated = (format_length(float(f"{length_um:.3g}")) for length_um in (found_um, stated_um))
             return [
-                f"The picture may be out of focus: the hologram is sharpest at {format_length(float(f'{found_um:.3g}'))}, "
-                f"not {format_length(optics.known_distance_um)}. Try that distance, or let it be found."
+                f"The picture may be out of focus: the hologram is sharpest at {found}, not {stated}. "
+                "Try that distance, or let it be found."
             ]
     return []

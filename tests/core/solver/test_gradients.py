@@ -74,13 +74,13 @@ def test_the_prior_gradient(angle_rad):
     torch.testing.assert_close(gradient, field.grad, atol=1e-4, rtol=1e-4)
 
 
-def test_prolonging_is_bilinear_and_restricting_its_adjoint():
-    generator = torch.Generator().manual_seed(0)
-    small, large = torch.randn(2, 5, generator=generator), torch.randn(4, 10, generator=generator)
-    torch.testing.assert_close(
-        prolong(small), interpolate(small[None, None], scale_factor=2, mode="bilinear")[0, 0]
-    )
-    torch.testing.assert_close((prolong(small) * large).sum(), (small * restrict(large)).sum())
+@pytest.mark.parametrize("shape", [(4, 10), (3, 9), (6, 200), (171, 5)])
+def test_prolonging_is_bilinear_and_restricting_its_adjoint(shape):
+    large = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    small = restrict(large).sin()
+    expected = interpolate(small[None, None], scale_factor=2, mode="bilinear")[0, 0, : shape[0], : shape[1]]
+    torch.testing.assert_close(prolong(small, shape), expected)
+    torch.testing.assert_close((expected * large).sum(), (small * restrict(large)).sum())
 
 
 def test_the_material_of_a_sample_that_absorbs_as_it_delays_is_learnt():
