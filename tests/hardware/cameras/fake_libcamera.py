@@ -7,6 +7,7 @@ Bayer order is not the one asked for, rows are padded, and controls are rounded 
 import enum
 import os
 import sys
+import tempfile
 import threading
 import time
 from collections import deque
@@ -115,7 +116,7 @@ class CameraConfiguration(list):
 
 class Buffer:
     def __init__(self, size):
-        self.file = os.fdopen(os.memfd_create("frame"), "r+b", buffering=0)
+        self.file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self.file.truncate(size)
         self.planes = [SimpleNamespace(fd=self.file.fileno())]
         self.metadata = SimpleNamespace(planes=[SimpleNamespace(bytes_used=size)], status="Success")
