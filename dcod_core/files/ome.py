@@ -24,6 +24,7 @@ Record = TypeVar("Record")
 _SOFTWARE = "dcod"
 _UM_PER_CM = 1e4
 _CLASSIC_TIFF_BYTES = 2**32 - 2**27
+_MARKUP_AS_JSON = {ord(sign): f"\\u{ord(sign):04x}" for sign in "<>&"}
 
 
 class NewerFormatError(InputError):
@@ -69,6 +70,7 @@ def write_ome(
     is_rgb = first.ndim == 3
     # This JSON is pure ASCII, so no name, note or path can hold a character that XML forbids.
     text = json.dumps({"format": FORMAT, kind: plain_values(record)}, separators=(",", ":"))
+    text = text.translate(_MARKUP_AS_JSON)  # not every tifffile escapes it
     with atomic.writing(path, overwrite=overwrite) as file:
         tifffile.imwrite(
             file,

@@ -16,6 +16,7 @@ os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 # The half frame at the end of a cut-off file would be decoded as if it were whole.
 os.environ.setdefault("OPENCV_FFMPEG_CAPTURE_OPTIONS", "fflags;+discardcorrupt")
 
+_SILENT = 0
 _GREY_16_BIT = b"Y1\0\x10"
 
 
@@ -64,7 +65,8 @@ def read(path: Path, resources: ExitStack) -> Pages:
 
 
 def _open(path: Path) -> cv2.VideoCapture:
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    # A Raspberry Pi's OpenCV, before 4.12, keeps this function at the top.
+    getattr(cv2.utils, "logging", cv2).setLogLevel(_SILENT)
     # FFmpeg cannot take an absolute path for a protocol. encode() refuses a name that crashes OpenCV.
     capture = cv2.VideoCapture(str(path.resolve()).encode().decode(), cv2.CAP_FFMPEG)
     if not capture.isOpened():

@@ -49,7 +49,10 @@ def test_the_type_of_the_numbers_does_not_change_the_result(tmp_path, dtype):
 @pytest.mark.parametrize("bits", [1, 4, 10, 12, 14])
 def test_packed_depths(tmp_path, bits):
     counts = (noise() % 2**bits).astype(bool if bits == 1 else np.uint8 if bits < 8 else np.uint16)
-    tifffile.imwrite(tmp_path / "a.tif", counts, bitspersample=bits, photometric="minisblack")
+    digits = counts[..., None].astype(int) >> np.arange(bits)[::-1] & 1
+    strip = np.packbits(digits.reshape(len(counts), -1), axis=1)  # older imagecodecs can only unpack
+    layout = {"shape": counts.shape, "dtype": counts.dtype, "bitspersample": bits}
+    tifffile.imwrite(tmp_path / "a.tif", iter([strip.tobytes()]), photometric="minisblack", **layout)
     np.testing.assert_array_equal(read_frame(tmp_path / "a.tif").counts, counts)
 
 
