@@ -15,7 +15,8 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
-from PIL import ImageGrab
+from PIL import Image, ImageGrab
+from scipy.io import savemat
 
 from dcod_app.cli.main import VERBS
 from dcod_core.files.results import read_result
@@ -53,9 +54,13 @@ def check_commands(program: Path, home: Path) -> None:
     assert likeness[0, 1] > 0.8, f"the phase correlates with the truth by only {likeness[0, 1]:.2f}"
     dcod("measure", "result.ome.tif", "--out", "objects.csv")
 
-    # Each method and each codec loads its own modules and libraries.
+    # Each method, reader and codec loads its own modules and libraries.
     counts = tifffile.imread(home / "cells.ome.tif")[:64, :64].astype(np.uint16)
     tifffile.imwrite(home / "lzw.tif", counts, compression="lzw")
+    Image.fromarray(counts).save(home / "picture.png")
+    savemat(home / "matlab.mat", {"hologram": counts})
+    for name in ("picture.png", "matlab.mat"):
+        dcod("reconstruct", name, *OPTICS, "--method", "backprop", "--out", f"{name}.ome.tif")
     for name, method in METHODS.items():
         steps = ("--iterations", "2") if "iterations" in method.settings else ()
         second_height = ("lzw.tif",) if name == "multiheight" else ()

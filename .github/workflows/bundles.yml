@@ -35,7 +35,7 @@ jobs:
       - if: runner.os == 'Linux'
         run: bash .ci/system-packages
       - name: Install dcod with the CPU build of torch
-        run: pipx run uv pip install --system --python "$(command -v python)" --torch-backend cpu ".[bundle]"
+        run: pipx run uv pip install --system --torch-backend cpu ".[bundle]"
       - name: Build
         run: python -m PyInstaller packaging/bundle/dcod.spec
       - name: Use it
