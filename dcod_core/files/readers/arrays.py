@@ -122,7 +122,7 @@ def _matlab(path: Path, resources: ExitStack) -> dict[str, _Variable]:
 
     def load(name: str) -> Any:
         alone = dict(varmats_from_mat(file))[name]
-        _check_number_type(alone.getbuffer(), path)
+        _check_number_type(alone.getvalue(), path)
         return loadmat(alone)[name]
 
     return {
@@ -132,10 +132,10 @@ def _matlab(path: Path, resources: ExitStack) -> dict[str, _Variable]:
     }
 
 
-def _check_number_type(content: memoryview, path: Path) -> None:
+def _check_number_type(content: bytes, path: Path) -> None:
     """For a MATLAB file of one variable. On a damaged type code scipy does not raise, but crashes."""
-    tag = struct.Struct("<II" if bytes(content[126:128]) == b"IM" else ">II")
-    head = bytes(content[128:1152])
+    tag = struct.Struct("<II" if content[126:128] == b"IM" else ">II")
+    head = content[128:1152]
     if tag.unpack_from(head)[0] == _MATLAB_COMPRESSED:
         head = zlib.decompressobj().decompress(content[136:4096], 1024)
     if tag.unpack_from(head, 16)[0] & _MATLAB_COMPLEX:
