@@ -77,7 +77,7 @@ class Run:
         step = self._step or next(self)
         estimate, holograms = step.estimate(), self.request.holograms
         amplitude, phase_rad = calibrate(estimate.field)
-        warnings = [warning for source in (*holograms, estimate) for warning in source.warnings]
+        warnings = [*(warning for hologram in holograms for warning in hologram.warnings), *estimate.warnings]
         return Reconstruction(
             amplitude=amplitude,
             phase_rad=phase_rad,

@@ -46,7 +46,7 @@ def find_illumination(field: Field) -> Illumination:
 
 def resize_field(field: Field, shape: tuple[int, int], interpolation: int) -> Field:
     pairs = np.ascontiguousarray(field, np.complex64).view(np.float32).reshape(*field.shape, 2)
-    return cast(Field, _resize(pairs, shape, interpolation).view(np.complex64)[..., 0])
+    return _resize(pairs, shape, interpolation).view(np.complex64)[..., 0]
 
 
 def _resize(image: Image, shape: tuple[int, ...], interpolation: int) -> Image:

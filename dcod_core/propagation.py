@@ -1,7 +1,6 @@
 """Angular-spectrum propagation. It needs no torch, so previews and a Raspberry Pi can use it too."""
 
 import math
-from typing import cast
 
 import cv2
 import numpy as np
@@ -15,7 +14,7 @@ def fft2(field: Field, *, inverse: bool = False) -> Field:
     """OpenCV's transform, which is ten times as fast as NumPy's."""
     pairs = np.ascontiguousarray(field, np.complex64).view(np.float32).reshape(*field.shape, 2)
     flags = cv2.DFT_INVERSE | cv2.DFT_SCALE if inverse else 0
-    return cast(Field, cv2.dft(pairs, flags=flags).view(np.complex64)[..., 0])
+    return cv2.dft(pairs, flags=flags).view(np.complex64)[..., 0]
 
 
 def fft_size(at_least: int) -> int:

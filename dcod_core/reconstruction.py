@@ -35,4 +35,4 @@ class Reconstruction:
 
     @property
     def field(self) -> Field:
-        return (self.amplitude * np.exp(1j * self.phase_rad)).astype(np.complex64, copy=False)
+        return np.asarray(self.amplitude * np.exp(1j * self.phase_rad), np.complex64)

@@ -29,7 +29,7 @@ class Tile(NamedTuple):
             if outer.stop > inner.stop:
                 ramp *= np.clip(0.5 + (inner.stop - position) / (2 * blend_px), 0, 1)
             ramps.append(ramp)
-        return np.outer(*ramps)
+        return np.outer(*ramps).astype(np.float32, copy=False)
 
 
 def lay_tiles(shape: Shape, largest_px: int, halo_px: int) -> list[Tile]:

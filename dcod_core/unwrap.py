@@ -20,12 +20,12 @@ _SURE_STEP_RAD = 2.0  # a larger step between two pixels could be up or down
 _DARK = 0.2  # below this amplitude the phase is noise
 _DOUBTFUL_VOTE = 0.05
 _CLEAR_VOTE = 0.02  # for no turns at all, from each pixel of clear background
-_PATCH_VOTE = 3.0  # the same from every patch, so that a few doubtful pixels cannot sink a small cell
+_DENSE_VOTE = 3.0  # the same from each dense patch, so that a few doubtful pixels cannot sink a small cell
 
 
 def unwrap(wrapped_rad: Image, amplitude: Image, clear: Mask) -> Image:
     """The phase with whole turns added, given that it is near 0 where `clear`."""
-    phase = wrapped_rad + _TURN * (wrapped_rad < _LOWEST_RAD)
+    phase: Image = np.where(wrapped_rad < _LOWEST_RAD, wrapped_rad + _TURN, wrapped_rad)
     lit = amplitude > _DARK
     band = (phase > _LOWEST_RAD + _BAND).view(np.uint8) + (phase > _LOWEST_RAD + 2 * _BAND).view(np.uint8)
     if (lit & (band == 2)).any():  # otherwise nothing touches the cut
@@ -62,7 +62,8 @@ def _votes(
         margin = _SURE_STEP_RAD - np.abs(step + _TURN * turns)
         weight = np.maximum(margin, _DOUBTFUL_VOTE) * brightness[here] * brightness[here + stride]
         ballots.append((labels[here], labels[here + stride], turns * (margin > 0), weight))
-    grounding = _CLEAR_VOTE * np.bincount(patches[clear], minlength=patches.max() + 1) + _PATCH_VOTE
+    grounding = _CLEAR_VOTE * np.bincount(patches[clear], minlength=patches.max() + 1) + 1e-6
+    grounding[patches[phase > _LOWEST_RAD + _BAND]] += _DENSE_VOTE
     nothing = np.zeros(len(grounding))
     ballots.append((nothing, np.arange(len(grounding)), nothing, grounding))
     first, second, turns, weight = (np.concatenate(part) for part in zip(*ballots, strict=True))
@@ -92,7 +93,8 @@ def _merge(
             offset, parent = offset + offset[parent], parent[parent]
         total, group = total + offset[group], parent[group]
         first, second, turns = parent[first], parent[second], turns + offset[first] - offset[second]
-    return total - total[0]
+    total -= total[0]
+    return total
 
 
 def _pooled(
@@ -103,7 +105,7 @@ def _pooled(
     first, second = np.minimum(first, second), np.maximum(first, second)
     key = (first * count + second) * (np.ptp(turns) + 1) + turns - turns.min()
     _, kept, inverse = np.unique(key, return_index=True, return_inverse=True)
-    pooled = np.bincount(inverse, weight)
+    pooled = np.bincount(inverse, weight).astype(np.float64)
     order = pooled.argsort(kind="stable")
     kept = kept[order]
     return first[kept], second[kept], turns[kept], pooled[order]

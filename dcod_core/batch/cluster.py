@@ -41,7 +41,7 @@ def connect(address: str) -> "Client":
     try:
         from distributed import Client
     except ImportError as error:
-        raise ClusterError('A cluster needs Dask: install it with pip install "dcod[cluster]".') from error
+        raise ClusterError("A cluster needs Dask: install it with pip install distributed.") from error
     try:
         return Client(address, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:

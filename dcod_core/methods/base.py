@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from dcod_core.arrays import Field, Image
+from dcod_core.arrays import Field
 from dcod_core.frame import Region
 from dcod_core.hologram import Hologram
 from dcod_core.recipe import Recipe
@@ -25,7 +25,6 @@ class Estimate(NamedTuple):
     """The sample's transmission at any gain and constant phase, at the size of the holograms."""
 
     field: Field
-    rough_phase_rad: Image | None = None  # unwrapped and smooth, if the method has it; guides unwrapping
     warnings: tuple[str, ...] = ()
 
 

@@ -84,7 +84,7 @@ class _Part:
 
     @cached_property
     def _brightness(self) -> np.float32:
-        return np.sqrt(self._whole[0].intensity[self.tile.extent.slices].mean())
+        return np.float32(np.sqrt(self._whole[0].intensity[self.tile.extent.slices].mean()))
 
     @cached_property
     def _back_propagated(self) -> Field:
@@ -131,7 +131,7 @@ class _Frame:
         misfit, noise, clear_share = np.mean(
             [(part.misfit, part.noise, part.clear_share) for part in self._parts], axis=0
         )
-        self._warnings += fit_warnings(misfit, noise, clear_share)
+        self._warnings += fit_warnings(misfit, noise, clear_share, self._request.recipe.detail)
         if tilt == Tilt():
             self._warnings += focus_warnings(self._request.holograms[0])
 

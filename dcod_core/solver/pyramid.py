@@ -48,9 +48,8 @@ class Pyramid:
         steady = self._previous.mul_(gradient).sign_()
         self._gain.mul_(steady.mul_((_GAIN_RISE - _GAIN_FALL) / 2).add_((_GAIN_RISE + _GAIN_FALL) / 2))
         self._previous = gradient
-        *finer, step = (
-            torch.mul(gradient, self._rate).mul_(self._gain.clamp_(_LEAST_GAIN, 1)).split(self._sizes)
-        )
+        steps = torch.mul(gradient, self._rate).mul_(self._gain.clamp_(_LEAST_GAIN, 1))
+        *finer, step = torch.split(steps, self._sizes)
         step = step.view(self._shapes[-1])
         for level, shape in zip(reversed(finer), reversed(self._shapes[:-1]), strict=True):
             step = level.view(shape).add_(prolong(step, shape))

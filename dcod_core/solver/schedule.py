@@ -13,9 +13,10 @@ WARM_STAGE = 0.5  # where in the schedule such a run begins
 
 _USUAL_CONTRAST = 0.15
 _USUAL_NOISE = 0.01
+_LEAST_USUAL_PEAK = 0.25
 # No real hologram follows the physics more closely than this, whatever its noise.
 _ERROR_FLOOR, _ERROR_PER_CONTRAST = 0.006, 0.08
-_DETAIL_RANGE = 3.0  # the control scales the noise by up to this, either way
+_DETAIL_RANGE = 8.0  # the control scales the last weight of the edges by up to this, either way
 
 
 class Strengths(NamedTuple):
@@ -37,19 +38,27 @@ def strengths(stage: float, survey: Survey, purity: float, detail: float) -> Str
     def between(*knots: float) -> float:
         return math.exp(np.interp(stage, np.linspace(0, 1, len(knots)), np.log(knots)))
 
-    error = math.hypot(survey.noise, _ERROR_FLOOR, _ERROR_PER_CONTRAST * survey.contrast)
+    # A faint sample is treated as an ordinary one, scaled down.
+    scale = min(max(survey.peak / _LEAST_USUAL_PEAK, 0.01), 1)
+    measured_contrast, measured_noise = max(survey.contrast / scale, 1e-3), survey.noise / scale
+    error = math.hypot(measured_noise, _ERROR_FLOOR, _ERROR_PER_CONTRAST * measured_contrast)
     noise = error / math.hypot(_USUAL_NOISE, _ERROR_FLOOR)
-    contrast = max(survey.contrast, 1e-3) / _USUAL_CONTRAST
-    early, late = math.sqrt(contrast) * noise**0.55, noise * _DETAIL_RANGE**-detail
-    late_edges = contrast * late**0.7
+    contrast = measured_contrast / _USUAL_CONTRAST
+    early, late_edges = math.sqrt(contrast) * noise**0.55, contrast * noise**0.7
+    # Weights should go with the noise's variance, but only in a dim hologram is it surely all noise.
+    dimness = min(3 * (measured_noise / measured_contrast) ** 2, 1)
+    late_flatness = noise ** (1.3 + 0.65 * dimness)
+    edges = between(0.165 * early, 0.01 * math.sqrt(early * late_edges), 0.0094 * late_edges)
+    flatness = between(6.5e-4 * early**2, 1.5e-4 * early * math.sqrt(late_flatness), 1.5e-4 * late_flatness)
     # A single material needs little else to settle it, and total variation would flatten its cells.
     relief = 0.015 ** (purity * stage**0.14 / (1 + 0.5 * contrast**2))
+    smoothing = _DETAIL_RANGE ** (-detail * stage)
     return Strengths(
-        edges=relief * between(0.165 * early, 0.01 * math.sqrt(early * late_edges), 0.0094 * late_edges),
-        knee=between(2, 0.2),
-        rounding=between(0.2 * early, 0.01 * late**1.5),
-        flatness=between(6.5e-4 * early**2, 1.5e-4 * early * late**0.65, 1.5e-4 * late**1.3),
-        flat_slope=between(0.04 * early, 0.003 * late**1.5),
+        edges=scale * edges * relief * smoothing,
+        knee=scale * between(2, 0.2),
+        rounding=scale * between(0.2 * early, 0.01 * noise**1.5),
+        flatness=scale**2 * flatness * smoothing**0.25,
+        flat_slope=scale * between(0.04 * early, 0.003 * noise ** (1.5 - 0.5 * dimness)),
         release=0.07 * purity * stage,
         material=purity * between(1, 0.6),
         ceiling=between(1.5, 0.07),

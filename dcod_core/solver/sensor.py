@@ -27,7 +27,7 @@ def _damping(grid: Shape, wave: PlaneWave) -> Image:
     """The price of the finest ripples. Were they free, they could scatter light away to mimic absorption."""
     ripple = 4 * (np.fft.fftfreq(grid[0])[:, None] ** 2 + np.fft.fftfreq(grid[1]) ** 2).astype(np.float32)
     unseen = 1 - np.abs(transfer_function(grid, wave))
-    return (_RIPPLE_DAMPING * ripple**2 + _UNSEEN_DAMPING * unseen).astype(np.float32)
+    return np.asarray(_RIPPLE_DAMPING * ripple**2 + _UNSEEN_DAMPING * unseen, np.float32)
 
 
 class _Height(NamedTuple):

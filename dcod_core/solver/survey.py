@@ -18,6 +18,7 @@ class Survey(NamedTuple):
     """All on the square root of the intensity, where shot noise is even."""
 
     contrast: float
+    peak: float  # the strongest fringes
     noise: float
     slope_squared: float  # the mean, per pixel
 
@@ -28,7 +29,8 @@ def survey(hologram: Hologram) -> Survey:
     intensity = _measured_sites(hologram)
     # Fringes can only add to either figure: sparse samples spare some patches, smooth ones some frequencies.
     noise = min(_noise_in_quiet_patches(np.sqrt(intensity)), _noise_in_finest_detail(intensity))
-    return Survey(float(amplitude.std()), noise, slope_squared)
+    peak = np.percentile(cv2.absdiff(amplitude, cv2.blur(amplitude, (65, 65)))[::2, ::2], 99.9)
+    return Survey(float(amplitude.std()), float(peak), noise, slope_squared)
 
 
 def _measured_sites(hologram: Hologram) -> Image:

@@ -92,7 +92,7 @@ def _plane_through(points: np.ndarray, tolerance_um: float) -> Tilt:
     places, heights_um = points[:, :3] - (0, *middle), points[:, 3]
 
     def plane(chosen: list[int] | np.ndarray) -> np.ndarray:
-        return np.linalg.lstsq(places[chosen], heights_um[chosen], rcond=None)[0]
+        return np.asarray(np.linalg.lstsq(places[chosen], heights_um[chosen], rcond=None)[0])
 
     trials = (plane(list(trio)) for trio in combinations(range(len(points)), 3))
     agreeing = max((np.abs(places @ trial - heights_um) < tolerance_um for trial in trials), key=np.sum)

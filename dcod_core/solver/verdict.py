@@ -13,9 +13,10 @@ _TOLERATED_ERROR = 0.035  # in amplitude; blur and stray light leave up to this 
 _FOCUS_TOLERANCE = 0.05
 
 
-def fit_warnings(misfit: float, noise: float, clear_share: float) -> list[str]:
+def fit_warnings(misfit: float, noise: float, clear_share: float, detail: float) -> list[str]:
     warnings = []
-    if math.sqrt(misfit) > math.hypot(_MOST_ERROR_PER_NOISE * noise, _TOLERATED_ERROR):
+    allowance = 3 ** max(-detail, 0)  # a smoother picture is meant to fit less closely
+    if math.sqrt(misfit) > allowance * math.hypot(_MOST_ERROR_PER_NOISE * noise, _TOLERATED_ERROR):
         warnings.append(
             "The result explains the hologram poorly. Check the distance, the wavelength and the pixel "
             "size, and that the sample is thin and the light coherent."

@@ -27,7 +27,7 @@ def adapter_folder() -> str | None:
         from pymmcore_plus import find_micromanager
     except ImportError as error:
         raise DeviceError(
-            'Micro-Manager needs an extra: run pip install "dcod[micromanager]", then mmcore install.'
+            "Micro-Manager needs pymmcore-plus: run pip install pymmcore-plus, then mmcore install."
         ) from error
     return find_micromanager()
 

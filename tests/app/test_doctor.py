@@ -33,7 +33,7 @@ def test_what_is_missing_comes_with_a_cure(report, tmp_path, monkeypatch):
     text = report()
     for cure in (
         "apt install python3-picamera2",
-        "dcod[micromanager]",
+        "pip install pymmcore-plus",
         "no key 'colour'",
         "cannot reconstruct",
     ):

@@ -54,7 +54,7 @@ def _run(words: list[str]) -> int:
     except MemoryError:
         return _report("There is not enough memory: close other programs, or use a region.")
     except ModuleNotFoundError as error:
-        return _report(f"This needs {error.name}, which is not installed: pip install dcod brings it.")
+        return _report(f"This needs {error.name}, which is missing: install dcod with its dependencies.")
     except Exception as error:
         from dcod_core.errors import DcodError  # not at the top, since --help has no need of numpy
 
