@@ -41,6 +41,8 @@ def default_levels(image: np.ndarray, quantity: Quantity) -> Levels:
     # Cells focus the light into spots that would leave the rest of a hologram nearly black.
     percentiles = (0.5, 99.3) if quantity == "hologram" else (0.05, 99.95)
     low, high = np.percentile(values, percentiles).tolist() if values.size else (0.0, 1.0)
+    if low == high:
+        low, high = float(values.min()), float(values.max())
     if quantity in _LEAST_LEVELS:
         return min(low, _LEAST_LEVELS[quantity][0]), max(high, _LEAST_LEVELS[quantity][1])
     if quantity == "residual":

@@ -67,13 +67,13 @@ class Fit:
             yield misfit
 
     def _begin_at(self, start: Field) -> None:
-        """At the hologram's brightness, and mirrored into the gap."""
+        """The start is mirrored into the gap."""
         grid, region = self._sensor.grid, self._sensor.region
         margins = [
             (before, size - before - inner)
             for before, size, inner in zip((region.y, region.x), grid, start.shape, strict=True)
         ]
-        padded = np.pad(start / np.sqrt(np.square(np.abs(start)).mean() + 1e-12), margins, mode="symmetric")
+        padded = np.pad(start, margins, mode="symmetric")
         self._field.copy_(torch.from_numpy(np.stack([padded.real, padded.imag])).view(2, -1))
         self._measure_amplitude()
         for _ in range(8):

@@ -1,7 +1,6 @@
 """Following a slide that is not parallel to the sensor."""
 
-from collections.abc import Generator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -33,19 +32,33 @@ class Tilt(NamedTuple):
         return (abs(self.per_column_um) * width + abs(self.per_row_um) * height) / 2
 
 
-def find_tilt(hologram: Hologram) -> Generator[None, None, Tilt]:
-    """A plane through the foci of several patches, if most agree on one. Pauses before each patch."""
+class PatchFocus(NamedTuple):
+    x: float
+    y: float
+    further_um: float
+
+
+def patch_foci(hologram: Hologram) -> Iterator[PatchFocus | None]:
+    """The focus of each of a grid of patches, or None where it has none."""
     rows, columns = hologram.intensity.shape
     stated_um = hologram.optics.known_distance_um
     range_um = stated_um * (1 - _SEARCH_SHARE), stated_um * (1 + _SEARCH_SHARE)
-    found = []
     for (y, height), (x, width) in product(_spans(rows), _spans(columns)):
-        yield
-        with suppress(NoFocusError):
-            distance_um = find_focus(hologram.cropped(Region(x, y, width, height)), range_um)
-            found.append((1, x + width / 2, y + height / 2, distance_um - stated_um))
+        patch = Region(x, y, width, height)
+        try:
+            yield PatchFocus(*patch.centre, find_focus(hologram.cropped(patch), range_um) - stated_um)
+        except NoFocusError:
+            yield None
+
+
+def tilt_through(foci: Sequence[PatchFocus], hologram: Hologram) -> Tilt:
+    """The plane through the foci, if most agree on one and it leaves the depth of focus."""
+    rows, columns = hologram.intensity.shape
+    stated_um = hologram.optics.known_distance_um
     depth_um = hologram.optics.depth_of_focus_um
-    tilt = _plane_through(np.array(found).reshape(-1, 4), tolerance_um=max(depth_um / 2, 0.01 * stated_um))
+    tilt = _plane_through(
+        np.array([(1, *focus) for focus in foci]), tolerance_um=max(depth_um / 2, 0.01 * stated_um)
+    )
     half_range_um = tilt.half_range_um(columns, rows)
     if half_range_um < depth_um / 2:
         return Tilt()

@@ -158,6 +158,16 @@ def test_which_tile_comes_first_does_not_change_the_result(small_tiles):
     np.testing.assert_array_equal(one.field, other.field)
 
 
+def test_stopping_a_refinement_keeps_the_earlier_picture_where_it_had_not_come(small_tiles):
+    hologram, truth = simulated("slide", (64, 420), OPTICS.refocused(180))
+    earlier = replace(
+        Run(hologram, Recipe(iterations=1)).finish(), amplitude=truth.amplitude, phase_rad=truth.phase_rad
+    )
+    run = Run(hologram, start=earlier, first=Region(0, 0, 9, 9))
+    next(step for step in run if not step.interim)
+    np.testing.assert_allclose(run.result().phase_rad[:, 280:], truth.phase_rad[:, 280:], atol=0.02)
+
+
 def test_a_tilted_slide_is_in_focus_at_both_ends(small_tiles):
     sample = draw("red-cells", (192, 1200), 1.12)
     distances_um = 180 + np.tan(np.radians(1)) * 1.12 * (np.arange(1200) - 600)
@@ -183,7 +193,7 @@ def test_running_out_of_memory_means_smaller_tiles(monkeypatch):
             raise torch.OutOfMemoryError
         return Fit(holograms, *rest)
 
-    monkeypatch.setattr(fast, "Fit", scarce)
+    monkeypatch.setattr("dcod_core.solver.part.Fit", scarce)
     result = Run(simulated("slide", (64, 500))[0], Recipe(iterations=4, device="cpu")).finish()
     assert widths[0] == 500 and len(widths) == 3
     assert not result.stopped_early
