@@ -16,7 +16,7 @@ _STIFFNESS_PX = 64  # the surface cannot follow anything narrower than about twi
 _POOL = 4  # blocks along one cell of the surface
 _FLAT = 0.02  # relative roughness below which a block is always flat
 _TOLERANCES = (0.3, 0.3, 0.2, 0.2, 0.15, 0.15, 0.1, 0.1, 0.07, 0.07)  # in rad and in log amplitude
-_SHARE_CLEAR = (0.10, 0.20)  # with less clear area the light is taken as even; with more, as fitted
+SHARE_CLEAR = (0.10, 0.20)  # with less clear area the light is taken as even; with more, as fitted
 
 
 class Illumination(NamedTuple):
@@ -39,7 +39,7 @@ def find_illumination(field: Field) -> Illumination:
         np.float32
     )
     surface, clear = _fit_surface(logarithm, flat)
-    surface *= np.interp(clear.mean(), _SHARE_CLEAR, (0, 1))
+    surface *= np.interp(clear.mean(), SHARE_CLEAR, (0, 1))
     coarse = (level * np.exp(surface[..., 0] + 1j * surface[..., 1])).astype(np.complex64)
     return Illumination(resize_field(coarse, (rows, columns), cv2.INTER_LINEAR), clear)
 
@@ -72,10 +72,12 @@ def _fit_surface(logarithm: Image, flat: Mask) -> tuple[Image, Mask]:
         pooled = _resize(image, cells, cv2.INTER_AREA)
         return cast(Image, cv2.GaussianBlur(pooled, (0, 0), sigma, borderType=cv2.BORDER_REFLECT))
 
+    # A lone flat block is more likely part of a texture than of the background.
+    weight = flat * cv2.blur(flat.astype(np.float32), (3, 3)) ** 3
     surface, misfit = np.zeros((*cells, 2), np.float32), logarithm
     for tolerance in _TOLERANCES:
         distance_squared = np.square(misfit[..., 0]) + np.square(misfit[..., 1])
-        trust = np.square(np.maximum(1 - distance_squared / np.float32(tolerance**2), 0)) * flat
+        trust = np.square(np.maximum(1 - distance_squared / np.float32(tolerance**2), 0)) * weight
         surface += smoothed(misfit * trust[..., None]) / (smoothed(trust)[..., None] + np.float32(0.02))
         misfit = logarithm - _resize(surface, flat.shape, cv2.INTER_LINEAR)
     return surface, trust > 0

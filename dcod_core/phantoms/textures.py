@@ -28,14 +28,11 @@ def _look_at(tile: np.ndarray, view: View) -> np.ndarray:
     step = view.pixel_um / _TILE_PIXEL_UM
     if step > 1.5:
         tile = _blur(tile, 0.35 * step)
-    x, y = (axis[0] / _TILE_PIXEL_UM % _TILE_PX for axis in (view.x_um, view.y_um))
-    return cv2.warpAffine(
-        tile,
-        np.array([[step, 0, x], [0, step, y]]),
-        (len(view.x_um), len(view.y_um)),
-        flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_WRAP,
-    ).clip(tile.min(), tile.max())
+    # OpenCV's own wrapping reaches only one tile beyond the edge.
+    x, y = np.meshgrid(
+        *((axis / _TILE_PIXEL_UM % _TILE_PX).astype(np.float32) for axis in (view.x_um, view.y_um))
+    )
+    return cv2.remap(tile, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_WRAP).clip(tile.min(), tile.max())
 
 
 def _blur(tile: np.ndarray, sigma_px: float) -> np.ndarray:

@@ -7,9 +7,10 @@ import numpy as np
 
 from dcod_core.arrays import Field, Shape
 from dcod_core.frame import Region
+from dcod_core.illumination import SHARE_CLEAR
 from dcod_core.tiling import Tile
 
-_FAINTEST_ANCHOR = 1e-4
+_FAINTEST_ANCHOR, _FIRMEST_ANCHOR = 1e-4, 300  # against 1 for each seam
 
 
 def join(
@@ -18,9 +19,13 @@ def join(
     """A tile with clear background has it at phase 0 already. The others follow their neighbours."""
     if len(tiles) == 1:
         return fields[0]
-    joined = np.zeros(shape, np.complex64)
+    joined, amplitude = np.zeros(shape, np.complex64), np.zeros(shape, np.float32)
     for tile, field, turn in zip(tiles, fields, _turns(tiles, fields, clear_shares, blend_px), strict=True):
-        joined[tile.extent.slices] += field * turn * tile.weight(blend_px)
+        share = field * turn * tile.weight(blend_px)
+        joined[tile.extent.slices] += share
+        amplitude[tile.extent.slices] += np.abs(share)
+    # Where two tiles differ in phase their sum is too dark.
+    joined *= np.divide(amplitude, np.abs(joined) + np.float32(1e-12), out=amplitude)
     return joined
 
 
@@ -28,7 +33,7 @@ def _turns(
     tiles: Sequence[Tile], fields: Sequence[Field], clear_shares: Sequence[float], blend_px: int
 ) -> Field:
     """The unit factors that make the tiles agree best where they meet, by least squares."""
-    anchors = np.square(clear_shares) * 10
+    anchors = _FIRMEST_ANCHOR * np.interp(clear_shares, SHARE_CLEAR, (0, 1)) ** 2
     anchors[anchors.argmax()] += _FAINTEST_ANCHOR
     system = np.diag(anchors).astype(np.complex128)
     for one, other in combinations(range(len(tiles)), 2):

@@ -47,7 +47,7 @@ class Prior:
             next_bright - bright, real * next_imaginary - imaginary * next_real
         )
 
-        # One reweighted step towards a local quantile, spread so that the inside of a dark object has room.
+        # One reweighted step towards a local quantile, spread so that a hole in a dark section has room.
         bright = self._sampled(amplitude)
         excess = bright - self._sampled(self.ceiling)
         pull = torch.where(excess > 0, _CEILING_QUANTILE, 1 - _CEILING_QUANTILE) / (excess.abs() + 0.05)
@@ -56,7 +56,7 @@ class Prior:
             torch.stack([pull * bright, pull]), _CEILING_CELL_PX // _SAMPLING_PX, ceil_mode=True
         )
         sums = _neighbourhood_mean(sums)
-        level = _neighbourhood_mean(max_pool2d(sums[:1] / sums[1:], 3, 1, 1))
+        level = _neighbourhood_mean(max_pool2d(sums[:1] / sums[1:], 9, 1, 4))
         self.ceiling.copy_(interpolate(level[None], self._grid, mode="bilinear").view(-1))
 
     def reweigh(self, field: Tensor, amplitude: Tensor, strengths: Strengths) -> None:

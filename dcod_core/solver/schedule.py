@@ -61,7 +61,7 @@ def strengths(stage: float, survey: Survey, purity: float, detail: float) -> Str
         flat_slope=scale * between(0.04 * early, 0.003 * noise ** (1.5 - 0.5 * dimness)),
         release=0.07 * purity * stage,
         material=purity * between(1, 0.6),
-        ceiling=between(1.5, 0.07),
+        ceiling=between(1.5, 0.085),
         momentum=1 - between(0.01, 0.021),
         phase_momentum=1 - between(0.016, 0.03),
     )

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from dcod_core.focus import NoFocusError, find_focus, is_plainly_in_focus
 from dcod_core.hologram import Hologram
+from dcod_core.illumination import SHARE_CLEAR
 from dcod_core.lengths import format_length
 
-_LEAST_CLEAR_SHARE = 0.1
 _MOST_ERROR_PER_NOISE = 2.0
 _TOLERATED_ERROR = 0.035  # in amplitude; blur and stray light leave up to this much on a sound rig
 _FOCUS_TOLERANCE = 0.05
@@ -21,7 +21,7 @@ def fit_warnings(misfit: float, noise: float, clear_share: float, detail: float)
             "The result explains the hologram poorly. Check the distance, the wavelength and the pixel "
             "size, and that the sample is thin and the light coherent."
         )
-    if clear_share < _LEAST_CLEAR_SHARE:
+    if clear_share < SHARE_CLEAR[0]:
         warnings.append(
             "The sample is too dense to show clear background, so the zero of phase is a guess and broad "
             "features are uncertain. Dilute the sample, or capture several heights."

@@ -92,3 +92,8 @@ def test_analysis_loads_no_heavy_library_until_it_is_used():
     modules = "dcod_core.simulate, dcod_core.focus, dcod_core.files.tables, dcod_core.files.figures"
     code = f"import sys, {modules}; print(*{{'torch', 'scipy', 'skimage', 'matplotlib'}} & set(sys.modules))"
     assert not subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip()
+
+
+def test_a_texture_repeats_across_a_wide_frame():
+    phase_rad = draw("tissue", (16, 3000), 1.0).phase_rad
+    np.testing.assert_allclose(phase_rad[:, 768:], phase_rad[:, :-768], atol=1e-4)
