@@ -17,12 +17,11 @@ from dcod_core.solver import schedule
 from dcod_core.solver.mosaic import join
 from dcod_core.solver.part import Part, Plan
 from dcod_core.solver.resample import coarser, coarser_hologram, finer, useful_binning
-from dcod_core.solver.tilt import PatchFocus, Tilt, patch_foci, tilt_through
+from dcod_core.solver.tilt import Tilt, focus_of, patches_for_tilt, tilt_through
 from dcod_core.solver.verdict import fit_warnings, focus_warnings
 from dcod_core.tiling import lay_tiles
 
-# A CPU is quickest on tiles that stay in its cache. A GPU needs larger ones to be kept busy.
-_TILE_PX = {"cpu": 704, "cuda": 1344, "mps": 1344}
+_TILE_PX = 1344  # larger tiles waste less on their halos, but one material must serve for all of a tile
 _SMALLEST_TILE_PX = 256
 _HALO_RANGE_PX = (32, 160)
 
@@ -32,8 +31,8 @@ def solve(request: Request) -> Iterator[Step]:
         request = replace(request, holograms=registered(request.holograms))
     device = choose_device(request.recipe.device)
     reach = max(reach_px(hologram.optics.plane_wave) for hologram in request.holograms)
-    halo_px = round(float(np.clip(0.75 * reach, *_HALO_RANGE_PX)))
-    tile_px = max(_TILE_PX[device.type], 7 * halo_px)
+    halo_px = round(float(np.clip(0.6 * reach, *_HALO_RANGE_PX)))
+    tile_px = _TILE_PX
     while tile_px >= _SMALLEST_TILE_PX:
         try:
             yield from _Frame(request, _plan(request, device), tile_px, min(halo_px, tile_px // 6)).steps()
@@ -45,25 +44,28 @@ def solve(request: Request) -> Iterator[Step]:
 
 class _Frame:
     def __init__(self, request: Request, plan: Plan, tile_px: int, halo_px: int) -> None:
-        self._request, self._plan, self._blend_px = request, plan, halo_px // 2
+        self._request, self._plan, self._halo_px = request, plan, halo_px
         self._binning = min(map(useful_binning, request.holograms))
         self._holograms = tuple(coarser_hologram(hologram, self._binning) for hologram in request.holograms)
         rows, columns = self._holograms[0].intensity.shape
         self._shape = rows, columns
-        start = coarser(request.start.field, self._binning) if request.start else None
-        self._parts = [
-            Part(tile, self._holograms, start) for tile in lay_tiles(self._shape, tile_px, halo_px)
-        ]
+        self._start = coarser(request.start.field, self._binning) if request.start else None
+        self._tile_px = tile_px
+        self._parts = self._cut(tile_px)
         self._warnings = [warning for hologram in request.holograms for warning in hologram.warnings]
 
     def steps(self) -> Iterator[Step]:
-        foci: list[PatchFocus] = []
-        if len(self._parts) > 1:
-            yield (waiting := Step(0.0, math.nan, self._estimate, interim=True))
-            for focus in patch_foci(self._holograms[0]):
-                foci += [focus] if focus else []
-                yield waiting
-        tilt = tilt_through(foci, self._holograms[0])
+        first, foci = self._holograms[0], []
+        waiting = Step(0.0, math.nan, self._estimate, interim=True)
+        for patch in patches_for_tilt(self._shape):
+            yield waiting
+            foci += focus_of(patch, first)
+        tilt = tilt_through(foci, first)
+        sharp_px = max(
+            tilt.side_px_within(first.optics.depth_of_focus_um), 8 * self._halo_px, _SMALLEST_TILE_PX
+        )
+        if sharp_px < self._tile_px:
+            self._parts = self._cut(round(sharp_px))
         total, done = len(self._parts) * self._plan.steps, 0
         for part in sorted(self._parts, key=self._distance_from_view):
             for _ in part.run(self._plan, tilt):
@@ -71,6 +73,12 @@ class _Frame:
                 if done == total:
                     self._judge(tilt)
                 yield Step(done / total, part.misfit, self._estimate)
+
+    def _cut(self, tile_px: int) -> list[Part]:
+        return [
+            Part(tile, self._holograms, self._start)
+            for tile in lay_tiles(self._shape, tile_px, self._halo_px)
+        ]
 
     def _distance_from_view(self, part: Part) -> float:
         rows, columns = self._request.holograms[0].intensity.shape
@@ -89,7 +97,7 @@ class _Frame:
         tiles, fields, clear_shares = zip(
             *((part.tile, part.field(), part.clear_share) for part in self._parts), strict=True
         )
-        field = join(self._shape, tiles, fields, clear_shares, self._blend_px)
+        field = join(self._shape, tiles, fields, clear_shares, blend_px=2 * self._halo_px // 3)
         rows, columns = self._request.holograms[0].intensity.shape
         return Estimate(finer(field, self._binning, (rows, columns)), warnings=tuple(self._warnings))
 

@@ -1,5 +1,6 @@
 """The physics: how far a field is from explaining the holograms."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -19,8 +20,10 @@ _RIPPLE_DAMPING, _UNSEEN_DAMPING = 0.06, 0.1
 
 def grid_for(shape: Shape, wave: PlaneWave) -> Shape:
     """The field is larger than the sensor. What lies in the gap is free, and explains light from outside."""
-    gap = int(np.clip(reach_px(wave), *_GAP_RANGE_PX))
-    return fft_size(shape[0] + gap), fft_size(shape[1] + gap)
+    gap = int(np.clip(0.75 * reach_px(wave), *_GAP_RANGE_PX))
+    # Torch is as quick with one factor of 7, which wastes fewer pixels.
+    rows, columns = (min(fft_size(size + gap), 7 * fft_size(math.ceil((size + gap) / 7))) for size in shape)
+    return rows, columns
 
 
 def _damping(grid: Shape, wave: PlaneWave) -> Image:

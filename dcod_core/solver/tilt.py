@@ -1,12 +1,12 @@
 """Following a slide that is not parallel to the sensor."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
 
-from dcod_core.arrays import Field
+from dcod_core.arrays import Field, Shape
 from dcod_core.focus import NoFocusError, find_focus
 from dcod_core.frame import Region
 from dcod_core.hologram import Hologram
@@ -31,6 +31,10 @@ class Tilt(NamedTuple):
     def half_range_um(self, width: float, height: float) -> float:
         return (abs(self.per_column_um) * width + abs(self.per_row_um) * height) / 2
 
+    def side_px_within(self, depth_um: float) -> float:
+        """The largest square whose corners are no further than this from the plane through its centre."""
+        return depth_um / max(self.half_range_um(1, 1), 1e-12)
+
 
 class PatchFocus(NamedTuple):
     x: float
@@ -38,17 +42,20 @@ class PatchFocus(NamedTuple):
     further_um: float
 
 
-def patch_foci(hologram: Hologram) -> Iterator[PatchFocus | None]:
-    """The focus of each of a grid of patches, or None where it has none."""
-    rows, columns = hologram.intensity.shape
+def patches_for_tilt(shape: Shape) -> list[Region]:
+    """None in a frame too small to hold the three that a plane needs."""
+    patches = [Region(x, y, width, height) for (y, height), (x, width) in product(*map(_spans, shape))]
+    return patches if len(patches) >= 3 else []
+
+
+def focus_of(patch: Region, hologram: Hologram) -> list[PatchFocus]:
+    """One, or none if the patch has no focus near the stated distance."""
     stated_um = hologram.optics.known_distance_um
     range_um = stated_um * (1 - _SEARCH_SHARE), stated_um * (1 + _SEARCH_SHARE)
-    for (y, height), (x, width) in product(_spans(rows), _spans(columns)):
-        patch = Region(x, y, width, height)
-        try:
-            yield PatchFocus(*patch.centre, find_focus(hologram.cropped(patch), range_um) - stated_um)
-        except NoFocusError:
-            yield None
+    try:
+        return [PatchFocus(*patch.centre, find_focus(hologram.cropped(patch), range_um) - stated_um)]
+    except NoFocusError:
+        return []
 
 
 def tilt_through(foci: Sequence[PatchFocus], hologram: Hologram) -> Tilt:

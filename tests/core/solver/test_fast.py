@@ -35,7 +35,7 @@ def rms(values):
 
 @pytest.fixture
 def small_tiles(monkeypatch):
-    monkeypatch.setattr(fast, "_TILE_PX", dict.fromkeys(fast._TILE_PX, 256))
+    monkeypatch.setattr(fast, "_TILE_PX", 256)
 
 
 @pytest.mark.parametrize(
@@ -195,7 +195,7 @@ def test_running_out_of_memory_means_smaller_tiles(monkeypatch):
 
     monkeypatch.setattr("dcod_core.solver.part.Fit", scarce)
     result = Run(simulated("slide", (64, 500))[0], Recipe(iterations=4, device="cpu")).finish()
-    assert widths[0] == 500 and len(widths) == 3
+    assert widths[0] == 500 and max(widths[-2:]) <= 400
     assert not result.stopped_early
 
 
