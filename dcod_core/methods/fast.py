@@ -23,7 +23,7 @@ from dcod_core.tiling import lay_tiles
 
 _TILE_PX = 1344  # larger tiles waste less on their halos, but one material must serve for all of a tile
 _SMALLEST_TILE_PX = 256
-_HALO_RANGE_PX = (32, 160)
+_HALO_RANGE_PX = (96, 160)  # in a dense sample the phase sags this far from a tile's edge
 
 
 def solve(request: Request) -> Iterator[Step]:
@@ -62,7 +62,7 @@ class _Frame:
             foci += focus_of(patch, first)
         tilt = tilt_through(foci, first)
         sharp_px = max(
-            tilt.side_px_within(first.optics.depth_of_focus_um), 8 * self._halo_px, _SMALLEST_TILE_PX
+            tilt.side_px_within(first.optics.depth_of_focus_um), 7 * self._halo_px, _SMALLEST_TILE_PX
         )
         if sharp_px < self._tile_px:
             self._parts = self._cut(round(sharp_px))

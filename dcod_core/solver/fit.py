@@ -51,6 +51,7 @@ class Fit:
         noise, misfit = self.survey.noise, math.inf
         for step in range(steps):
             self._measure_amplitude()
+            drift_trust = 0.0
             if step < _SETTLING_STEPS or step % _REWEIGH_EVERY == 0:
                 self._prior.learn(self._field, self._amplitude)
                 stage = first_stage + (1 - first_stage) * step / steps
@@ -60,7 +61,8 @@ class Fit:
                 averaged = self.survey._replace(noise=noise / math.sqrt(self._heights))
                 current = strengths(stage, averaged, self._prior.material.purity, detail)
                 self._reweigh(current)
-            from_data, misfit = self._sensor.gradient(self._field)
+                drift_trust = current.drift_trust
+            from_data, misfit = self._sensor.gradient(self._field, drift_trust)
             self._prior.gradient(self._field, self._amplitude, self._inverse, from_data, out=self._gradient)
             run_up = step / (step + 3)
             self._descend(min(current.momentum, run_up), min(current.phase_momentum, run_up))

@@ -28,6 +28,7 @@ class Strengths(NamedTuple):
     release: float  # how completely a textured neighbourhood is left alone
     material: float  # weight of the stray slope
     ceiling: float  # weight of amplitude above that of the clear background
+    drift_trust: float  # how far the plane of the fit may follow the misfit
     momentum: float
     phase_momentum: float
 
@@ -62,6 +63,8 @@ def strengths(stage: float, survey: Survey, purity: float, detail: float) -> Str
         release=0.07 * purity * stage,
         material=purity * between(1, 0.6),
         ceiling=between(1.5, 0.085),
+        # In a mixed sample a better fit is no sign of a better focus.
+        drift_trust=purity**2 if purity > 0.1 and 0.08 < stage < 0.85 else 0.0,
         momentum=1 - between(0.01, 0.021),
         phase_momentum=1 - between(0.016, 0.03),
     )

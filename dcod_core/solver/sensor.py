@@ -13,6 +13,7 @@ from dcod_core.frame import Region
 from dcod_core.hologram import Hologram
 from dcod_core.optics import PlaneWave
 from dcod_core.propagation import fft_size, reach_px, transfer_function
+from dcod_core.solver.drift import Drift
 
 _GAP_RANGE_PX = (32, 192)
 _RIPPLE_DAMPING, _UNSEEN_DAMPING = 0.06, 0.1
@@ -66,13 +67,17 @@ class Sensor:
             )
         damping = _damping(self.grid, min(waves, key=reach_px)) / np.prod(self.grid)
         self.damping = torch.from_numpy(damping.astype(np.complex64)).to(device)
+        self._drift = Drift(self.grid, waves[0], rows * columns / math.prod(self.grid), device)
         self._field = torch.empty(self.grid, dtype=torch.complex64, device=device)
         self._residual = torch.zeros_like(self._field)
         self._inverse, self._error = torch.empty(2, rows, columns, device=device)
         self._floor = torch.tensor(1e-6, device=device)
 
-    def gradient(self, field: Tensor) -> tuple[Tensor, float]:
-        """Takes real and imaginary planes. Returns a complex gradient, and the mean squared error."""
+    def gradient(self, field: Tensor, drift_trust: float = 0.0) -> tuple[Tensor, float]:
+        """Takes real and imaginary planes. Returns a complex gradient, and the mean squared error.
+
+        With any `drift_trust`, the sample's plane then moves towards a better fit.
+        """
         window = self.region.slices
         torch.complex(field[0], field[1], out=self._field.view(-1))
         spectrum, total, squared_error = torch.fft.fft2(self._field), None, 0.0
@@ -87,5 +92,11 @@ class Sensor:
             squared_error += float(torch.dot(error.view(-1), error.view(-1))) / error.numel()
             torch.mul(seen, error.mul_(inverse), out=self._residual[window])
             returned = torch.fft.fft2(self._residual).mul_(height.backward)
-            total = returned.addcmul_(spectrum, self.damping) if total is None else total.add_(returned)
+            total = returned if total is None else total.add_(returned)
+        assert total is not None
+        if drift_trust and (factor := self._drift.step(spectrum, total, drift_trust)) is not None:
+            for height in self._heights:
+                height.forward.mul_(factor)
+                height.backward.mul_(factor.conj())
+        total.addcmul_(spectrum, self.damping)
         return torch.fft.ifft2(total, norm="forward").view(-1), squared_error / len(self._heights)

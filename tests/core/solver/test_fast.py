@@ -64,6 +64,13 @@ def test_a_faint_sample_in_bright_light_keeps_its_phase():
     assert error(Run(hologram).finish(), faint.without_margin()) < 0.2
 
 
+@pytest.mark.parametrize("share", [0.98, 1.02])
+def test_a_distance_slightly_off_invents_no_lens(share):
+    optics = Optics(wavelength_um=0.48, pixel_um=1.55, distance_um=650)
+    hologram, truth = simulated("phase-bars", (160, 160), optics)
+    assert error(Run(hologram.refocused(share * 650)).finish(), truth) < 0.15
+
+
 def test_a_cell_seven_radians_thick_comes_out_unwrapped():
     hologram, truth = simulated("thick-cell", (160, 160))
     phase_rad = Run(hologram).finish().phase_rad
