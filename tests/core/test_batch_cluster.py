@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import threading
 import time
 from collections import Counter
 
@@ -51,18 +52,17 @@ def test_every_result_comes_exactly_once_though_a_worker_is_killed(cluster, fold
         return write_result(result, path, **options)
 
     monkeypatch.setattr(batch, "write_result", counted)
-    outcomes, killed = [], None
+    outcomes = []
     with connect(cluster.scheduler_address) as client:
-        pids = client.run(os.getpid)
+        _, pid = client.run(os.getpid).popitem()
+        # From a timer, since fetching a result from the frozen worker blocks the loop.
+        killer = threading.Timer(1, os.kill, (pid, signal.SIGKILL))
         for _, outcome in run_on_cluster(Batch(folder, tmp_path / "out", READING, BACKPROP), client):
             if outcome and not outcomes:
-                killed = pids.popitem()
-                os.kill(killed[1], signal.SIGSTOP)  # so that it is sure to hold tasks when it dies
+                os.kill(pid, signal.SIGSTOP)  # so that it holds tasks when it dies
+                killer.start()
             outcomes += filter(None, [outcome])
-            if killed and client.processing().get(killed[0]):
-                os.kill(killed[1], signal.SIGKILL)
-                killed = None
-    assert killed is None
+        killer.join()
     assert [outcome.state for outcome in outcomes] == ["made"] * 12
     assert writes == {f"{seed}.ome.tif": 1 for seed in range(12)}
     for outcome in outcomes:

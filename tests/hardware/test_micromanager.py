@@ -37,5 +37,5 @@ def test_what_is_missing_is_named(tmp_path, monkeypatch):
     with pytest.raises(DeviceError, match=r"could not load.*gone\.cfg"):
         open_rig(structs.replace(profile, micromanager_configuration=str(tmp_path / "gone.cfg")))
     monkeypatch.setitem(sys.modules, "pymmcore_plus", None)
-    with pytest.raises(DeviceError, match=r"dcod\[micromanager\]"):
+    with pytest.raises(DeviceError, match="pip install pymmcore-plus"):
         open_rig(profile)

@@ -59,7 +59,7 @@ def test_a_refusal_imports_nothing_heavy(tmp_path):
 def test_a_package_that_a_server_lacks_is_named(monkeypatch, capsys):
     monkeypatch.setattr("dcod_app.cli.main.import_module", lambda _: __import__("left_out"))
     assert main(["reconstruct"]) == 1
-    assert "needs left_out, which is not installed" in capsys.readouterr().err
+    assert "needs left_out, which is missing" in capsys.readouterr().err
 
 
 def test_a_reader_that_leaves_early_causes_no_traceback():

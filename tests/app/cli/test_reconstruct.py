@@ -1,5 +1,4 @@
 import os
-import shlex
 import sys
 from pathlib import Path
 
@@ -7,7 +6,6 @@ import numpy as np
 import pytest
 import tifffile
 
-from dcod_app.cli.main import main
 from dcod_core import Frame, Optics, Recipe, Run
 from dcod_core.files.experiment import Experiment
 from dcod_core.files.frames import write_frames
@@ -22,21 +20,11 @@ QUICK = "--method backprop --out out.ome.tif"
 
 
 @pytest.fixture
-def dcod(tmp_path, monkeypatch, capsys):
-    """Runs a command line in a folder with a hologram. Returns the exit code and what was printed."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+def dcod(command):
+    """Runs a command line in a folder with a hologram and a stack."""
     tifffile.imwrite("a.tif", hologram_counts())
     np.save("stack.npy", [hologram_counts(optics=OPTICS.refocused(z)) for z in (150, 190)])
-
-    def run(line):
-        try:
-            code = main(shlex.split(line))
-        except SystemExit as stop:
-            code = stop.code
-        return code, *capsys.readouterr()
-
-    return run
+    return command
 
 
 def test_a_hologram_becomes_the_result_file_and_standard_output_stays_empty(dcod):

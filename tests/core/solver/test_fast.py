@@ -104,7 +104,8 @@ def test_less_detail_is_smoother_and_more_fits_closer():
     hologram, _ = simulated("red-cells", (96, 96), photons=500)
     smooth, usual, fine = (Run(hologram, Recipe(detail=detail)).finish() for detail in (-1, 0, 1))
     assert smooth.misfits[-1] > usual.misfits[-1] > fine.misfits[-1]
-    assert rms(np.diff(smooth.phase_rad)) < rms(np.diff(usual.phase_rad)) < rms(np.diff(fine.phase_rad))
+    grain = [np.median(np.abs(np.diff(result.phase_rad))) for result in (smooth, usual, fine)]
+    assert 1.1 * grain[0] < grain[1] < grain[2] / 1.1
 
 
 def test_several_heights_beat_one_and_the_multi_height_method():
