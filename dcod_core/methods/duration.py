@@ -44,7 +44,7 @@ def _transforms(recipe: Recipe, heights: int) -> float:
             return 40 * (recipe.iterations or twist.STEPS)
         case "multiheight":
             return registering + 10 * (heights - 1) * (recipe.iterations or multiheight.ROUNDS)
-    return registering + (12 + 5 * heights) * (recipe.iterations or FAST_STEPS)
+    return registering + (7 + 4 * heights) * (recipe.iterations or FAST_STEPS)
 
 
 @cache

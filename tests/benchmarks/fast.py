@@ -17,7 +17,7 @@ from dcod_core.simulate import expose, sensor_intensity, simulate
 
 OPTICS = Optics(wavelength_um=0.532, pixel_um=1.12, distance_um=300)
 FLAGS = ["--wavelength", "532nm", "--pixel", "1.12um", "--distance", "300um"]
-# Other optics and seeds than those on which the method was tuned.
+# Other optics and seeds than those on which the prior was tuned.
 OTHER_OPTICS = Optics(wavelength_um=0.48, pixel_um=1.55, distance_um=650)
 
 
