@@ -33,7 +33,7 @@ class Drift:
         self.further_um = 0.0
 
     def step(self, spectrum: Tensor, gradient: Tensor, trust: float) -> Tensor | None:
-        """From the spectra of the field and of the misfit's gradient, the factor for the transfer function."""
+        """From the spectra of the field and of the misfit's gradient, a factor for the transfer function."""
         power = torch.mul(spectrum.real, spectrum.real).addcmul_(spectrum.imag, spectrum.imag)
         power[0, 0] = 0
         turning = torch.mul(gradient.imag, spectrum.real).addcmul_(gradient.real, spectrum.imag, value=-1)
