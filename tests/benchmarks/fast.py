@@ -13,6 +13,7 @@ import tifffile
 from dcod_core import Optics, Recipe, Run, prepare
 from dcod_core.calibrate import calibrate
 from dcod_core.phantoms import draw
+from dcod_core.reproduce.indices import field_error
 from dcod_core.simulate import expose, sensor_intensity, simulate
 
 OPTICS = Optics(wavelength_um=0.532, pixel_um=1.12, distance_um=300)
@@ -49,13 +50,6 @@ def command(counts):
     return f"{seconds:.1f} s, {int(peak_kb) / 1e6:.2f} GB"
 
 
-def error(result, truth):
-    """The share of the truth's contrast that is left after the best gain and constant phase."""
-    found, true = (field[16:-16, 16:-16] for field in (result.field, truth.field))
-    left = found * np.vdot(found, true) / np.vdot(found, found) - true
-    return np.linalg.norm(left) / np.linalg.norm(true - true.mean())
-
-
 def speed():
     for shape in ((256, 256), (512, 512), (1200, 1600), (2464, 3280)):
         frame, truth = simulate("slide", OPTICS, shape)
@@ -83,7 +77,11 @@ def quality():
             Run(prepare(dim.frame, OTHER_OPTICS)),
             Run(hologram.refocused(1.02 * OTHER_OPTICS.distance_um)),
         ]
-        print(f"{phantom:12}", *(f"{error(run.finish(), bright.truth):.2f}" for run in runs), flush=True)
+        print(
+            f"{phantom:12}",
+            *(f"{field_error(run.finish().field, bright.truth.field):.2f}" for run in runs),
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -35,7 +35,3 @@ class ThemedPlot(pg.PlotWidget):  # type: ignore[misc]
         if self._hint and not any(curve.isVisible() for curve in self.getPlotItem().listDataItems()):
             painter.fillRect(rect, QColor(theme.colours.panel))
             paint_hint(painter, self.sceneRect(), self._hint)
-
-
-def themed_plot(x_label: str, y_label: str) -> ThemedPlot:
-    return ThemedPlot(x_label, y_label)
