@@ -26,6 +26,9 @@ class Region(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
 
+    def moved(self, right_px: int, down_px: int) -> "Region":
+        return self._replace(x=self.x + right_px, y=self.y + down_px)
+
 
 class Origin(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Where an image is stored, and a digest that shows whether it has changed."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -14,11 +15,13 @@ from dcod_core.heights import registered
 from dcod_core.methods.base import Estimate, Request, Step
 from dcod_core.propagation import reach_px
 from dcod_core.solver import schedule
+from dcod_core.solver.crew import crew, tiles_at_once
+from dcod_core.solver.fit import Plan
 from dcod_core.solver.mosaic import join
-from dcod_core.solver.part import Part, Plan
+from dcod_core.solver.part import Part
 from dcod_core.solver.resample import coarser, coarser_hologram, finer, useful_binning
 from dcod_core.solver.tilt import Tilt, focus_of, patches_for_tilt, tilt_through
-from dcod_core.solver.verdict import fit_warnings, focus_warnings
+from dcod_core.solver.verdict import REGULAR_PATTERN, fit_warnings, focus_warnings
 from dcod_core.tiling import lay_tiles
 
 _TILE_PX = 1344  # larger tiles waste less on their halos, but one material must serve for all of a tile
@@ -66,13 +69,23 @@ class _Frame:
         )
         if sharp_px < self._tile_px:
             self._parts = self._cut(round(sharp_px))
-        total, done = len(self._parts) * self._plan.steps, 0
-        for part in sorted(self._parts, key=self._distance_from_view):
-            for _ in part.run(self._plan, tilt):
-                done += 1
-                if done == total:
-                    self._judge(tilt)
-                yield Step(done / total, part.misfit, self._estimate)
+        parts = sorted(self._parts, key=self._distance_from_view)
+        at_once = tiles_at_once(len(parts), self._plan.device)
+        with crew(at_once) as each:
+            for first_index in range(0, len(parts), at_once):
+                runs = {
+                    part: part.run(self._plan, tilt) for part in parts[first_index : first_index + at_once]
+                }
+                while unfinished := [part for part in runs if part.done < 1]:
+                    # In step with each other, they take their slower steps at the same time.
+                    fewest = min(part.steps_taken for part in unfinished)
+                    misfits = list(
+                        each(next, [runs[part] for part in unfinished if part.steps_taken == fewest])
+                    )
+                    done = fmean(part.done for part in parts)
+                    if done == 1:
+                        self._judge(tilt)
+                    yield Step(done, fmean(misfits), self._estimate)
 
     def _cut(self, tile_px: int) -> list[Part]:
         return [
@@ -90,6 +103,8 @@ class _Frame:
             [(part.misfit, part.noise, part.clear_share) for part in self._parts], axis=0
         )
         self._warnings += fit_warnings(misfit, noise, clear_share, self._request.recipe.detail)
+        if any(part.is_ambiguous for part in self._parts):
+            self._warnings.append(REGULAR_PATTERN)
         if tilt == Tilt():
             self._warnings += focus_warnings(self._request.holograms[0])
 

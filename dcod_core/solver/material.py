@@ -25,6 +25,11 @@ class Material(NamedTuple):
         """0 for an even mixture, 1 for a single material."""
         return math.pow((self.stiffness - 1) / (MOST_STIFFNESS - 1), 1.5)
 
+    @property
+    def opacity(self) -> float:
+        """0 if it only delays the light, 1 if it only absorbs."""
+        return math.sin(self.angle_rad) ** 2
+
     def learnt(self, amplitude_slope: Tensor, phase_slope: Tensor) -> "Material":
         """A step towards the material that these slopes show."""
         slopes = torch.stack([amplitude_slope.flatten(), phase_slope.flatten()])

@@ -54,4 +54,4 @@ def _seam(one: Region, other: Region, blend_px: int) -> Region | None:
 
 
 def _within(region: Region, extent: Region) -> tuple[slice, slice]:
-    return region._replace(x=region.x - extent.x, y=region.y - extent.y).slices
+    return region.moved(-extent.x, -extent.y).slices

@@ -1,25 +1,16 @@
 """One tile of a frame, from its first rough picture to its finished field."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from dcod_core.arrays import Field
 from dcod_core.hologram import Hologram
 from dcod_core.illumination import find_illumination
 from dcod_core.propagation import back_propagate
-from dcod_core.solver.fit import Fit
+from dcod_core.solver.fit import Fit, Plan
 from dcod_core.solver.tilt import Tilt, laid_on_slide
 from dcod_core.tiling import Tile
-
-
-class Plan(NamedTuple):
-    steps: int
-    first_stage: float
-    detail: float
-    device: torch.device
 
 
 class Part:
@@ -29,7 +20,8 @@ class Part:
         self._start = None if start is None else start[tile.extent.slices]
         self._fit: Fit | None = None
         self._field: Field | None = None
-        self.clear_share = self.misfit = self.noise = 0.0
+        self.done = self.clear_share = self.misfit = self.noise = 0.0
+        self.steps_taken, self.is_ambiguous = 0, False
 
     def field(self) -> Field:
         """The best so far, on the whole hologram's scale."""
@@ -39,20 +31,20 @@ class Part:
             self._field = np.asarray(self._first_picture() * self._brightness)
         return self._field
 
-    def run(self, plan: Plan, tilt: Tilt) -> Iterator[None]:
+    def run(self, plan: Plan, tilt: Tilt) -> Iterator[float]:
+        """Yields each step's mean squared error."""
         further_um = tilt.at_centre_um(self.tile.extent)
         holograms = [
             whole.cropped(self.tile.extent).refocused(whole.optics.known_distance_um + further_um)
             for whole in self._whole
         ]
-        self._fit = Fit(holograms, plan.device, None if self._start is None else self._first_picture())
-        self.noise = self._fit.survey.noise
-        misfits = self._fit.run(plan.steps, first_stage=plan.first_stage, detail=plan.detail)
-        for step, misfit in enumerate(misfits, 1):
-            self.misfit = misfit
-            if step == plan.steps:
+        self._fit = fit = Fit(holograms, plan, None if self._start is None else self._first_picture())
+        for self.done in fit.run():
+            self.steps_taken, self.misfit = fit.steps_taken, fit.misfit
+            if self.done == 1:
+                self.noise, self.is_ambiguous = fit.survey.noise, fit.is_ambiguous
                 self._finish(laid_on_slide(self.field(), holograms[0], tilt))
-            yield
+            yield self.misfit
 
     def _first_picture(self) -> Field:
         """With a mean intensity of 1."""

@@ -15,8 +15,6 @@ from dcod_core.optics import PlaneWave
 from dcod_core.solver.grids import prolong, restrict
 
 _MOST_LEVELS = 7
-# The levels overlap and step together, so each must leave room for the others.
-_DATA_CAUTION = 3.0
 _PRIOR_CAUTION = 16.0
 _MOST_TURN_RAD = 0.2
 _GAIN_FALL, _GAIN_RISE, _LEAST_GAIN = 0.8, 1.05, 0.02
@@ -37,9 +35,10 @@ class Pyramid:
         self._gain = torch.ones_like(self._rate)
         self._velocity = torch.zeros(self._shapes[0], device=device)
 
-    def reweigh(self, prior_weight: Tensor) -> None:
+    def reweigh(self, prior_weight: Tensor, data_caution: float) -> None:
         """`prior_weight` is that of the squared slope of the phase."""
-        self._rate = self._summed(prior_weight).mul_(self._caution).add_(self._data_curvature).reciprocal_()
+        curvature = self._summed(prior_weight).mul_(self._caution)
+        self._rate = curvature.add_(self._data_curvature, alpha=data_caution).reciprocal_()
 
     def turn_rad(self, phase_gradient: Tensor, momentum: float) -> Tensor:
         """What to take off the phase."""
@@ -68,4 +67,4 @@ def _data_curvature(cell_px: int, wave: PlaneWave, slope_squared: float) -> floa
     """A hill of phase is a lens, which changes the brightness, and a prism, which shifts the fringes."""
     defocus_rad = math.pi * wave.wavelength_um * wave.distance_um / (2 * cell_px * wave.pixel_um) ** 2
     response = defocus_rad**2 * (0.5 + 0.2 * cell_px**2 * slope_squared)
-    return cell_px**2 * (_DATA_CAUTION * min(response, 1) + 1e-6)
+    return cell_px**2 * (min(response, 1) + 3e-7)

@@ -1,6 +1,7 @@
 """The strength of each part of the prior, from a strong convex start to a weak and selective end."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,12 @@ _ERROR_FLOOR, _ERROR_PER_CONTRAST = 0.006, 0.08
 _DETAIL_RANGE = 8.0  # the control scales the last weight of the edges by up to this, either way
 
 
+class Pace(NamedTuple):
+    momentum: float
+    phase_momentum: float
+    caution: float  # the pyramid's levels overlap and step together, so each must leave room for the others
+
+
 class Strengths(NamedTuple):
     edges: float  # weight of total variation
     knee: float  # a slope above which an edge costs little more
@@ -29,16 +36,12 @@ class Strengths(NamedTuple):
     material: float  # weight of the stray slope
     ceiling: float  # weight of amplitude above that of the clear background
     drift_trust: float  # how far the plane of the fit may follow the misfit
-    momentum: float
-    phase_momentum: float
+    pace: Pace
 
 
 def strengths(stage: float, survey: Survey, purity: float, detail: float) -> Strengths:
     """`stage` runs from 0 to 1. The start follows the hologram's contrast and the end its noise."""
-
-    def between(*knots: float) -> float:
-        return math.exp(np.interp(stage, np.linspace(0, 1, len(knots)), np.log(knots)))
-
+    between = partial(_between, stage)
     # A faint sample is treated as an ordinary one, scaled down.
     scale = min(max(survey.peak / _LEAST_USUAL_PEAK, 0.01), 1)
     measured_contrast, measured_noise = max(survey.contrast / scale, 1e-3), survey.noise / scale
@@ -53,7 +56,7 @@ def strengths(stage: float, survey: Survey, purity: float, detail: float) -> Str
     flatness = between(6.5e-4 * early**2, 1.5e-4 * early * math.sqrt(late_flatness), 1.5e-4 * late_flatness)
     # A single material needs little else to settle it, and total variation would flatten its cells.
     relief = 0.015 ** (purity * stage**0.14 / (1 + 0.5 * contrast**2))
-    smoothing = _DETAIL_RANGE ** (-detail * stage)
+    smoothing = _smoothing(stage, detail)
     return Strengths(
         edges=scale * edges * relief * smoothing,
         knee=scale * between(2, 0.2),
@@ -65,6 +68,54 @@ def strengths(stage: float, survey: Survey, purity: float, detail: float) -> Str
         ceiling=between(1.5, 0.085),
         # In a mixed sample a better fit is no sign of a better focus.
         drift_trust=purity**2 if purity > 0.1 and 0.08 < stage < 0.85 else 0.0,
-        momentum=1 - between(0.01, 0.021),
-        phase_momentum=1 - between(0.016, 0.03),
+        pace=_usual_pace(stage),
     )
+
+
+class Grain(NamedTuple):
+    """A squared slope costs `weight` where slopes are usual, and less by `power` of their local energy."""
+
+    weight: float
+    least_slope: float
+    power: float
+
+
+class TextureStrengths(NamedTuple):
+    amplitude: Grain
+    phase: Grain
+    ceiling: float
+    pace: Pace
+
+
+def for_fine_amplitude(stage: float, detail: float) -> TextureStrengths:
+    """Amplitude with fine detail everywhere, over a phase with edges of its own."""
+    between, smoothing = partial(_between, stage), _smoothing(stage, detail)
+    return TextureStrengths(
+        amplitude=Grain(between(0.55, 0.09) * smoothing, 0.02, 0.6),
+        phase=Grain(between(0.9, 0.09) * smoothing, between(0.02, 0.05), 0.75),
+        ceiling=between(4.5, 0.03),
+        pace=Pace(1 - between(0.011, 0.019), 1 - between(0.04, 0.017), caution=0.5),
+    )
+
+
+def for_dark_lines(stage: float, detail: float) -> TextureStrengths:
+    """The lines of a grating are nearly free, while its phase and the clear parts are held flat."""
+    between = partial(_between, stage)
+    return TextureStrengths(
+        amplitude=Grain(between(0.012, 0.45) * _smoothing(stage, detail), 0.026, 2),
+        phase=Grain(between(80, 0.7), between(0.1, 0.014), 1),
+        ceiling=between(10, 1.7),
+        pace=_usual_pace(stage),
+    )
+
+
+def _usual_pace(stage: float) -> Pace:
+    return Pace(1 - _between(stage, 0.01, 0.021), 1 - _between(stage, 0.016, 0.03), caution=3.0)
+
+
+def _smoothing(stage: float, detail: float) -> float:
+    return math.pow(_DETAIL_RANGE, -detail * stage)
+
+
+def _between(stage: float, *knots: float) -> float:
+    return math.exp(np.interp(stage, np.linspace(0, 1, len(knots)), np.log(knots)))

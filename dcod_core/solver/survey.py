@@ -1,4 +1,4 @@
-"""What a hologram says about itself before any fit: its contrast and its noise."""
+"""What a hologram says about itself before any fit: its contrast, its noise and its regularity."""
 
 import math
 from typing import NamedTuple
@@ -11,6 +11,8 @@ from dcod_core.hologram import Hologram
 from dcod_core.propagation import fft2
 
 _PATCH_PX = 12
+_LINE_HEIGHT = 100  # above the spectrum round it
+_LEAST_LINE_CONTRAST = 0.08  # fainter lines are more likely the fringes of a cover glass
 _SECOND_DIFFERENCE = np.array([1, -2, 1], np.float32)
 
 
@@ -21,16 +23,21 @@ class Survey(NamedTuple):
     peak: float  # the strongest fringes
     noise: float
     slope_squared: float  # the mean, per pixel
+    is_periodic: bool = False  # strong fringes, mostly in sharp lines of the spectrum, as a grating's are
 
 
 def survey(hologram: Hologram) -> Survey:
     amplitude = np.sqrt(hologram.intensity)
     slope_squared = sum(float(np.square(np.diff(amplitude, axis=axis)).mean()) for axis in (0, 1))
     intensity = _measured_sites(hologram)
+    power, frequency_squared = _power_spectrum(intensity)
+    finest_noise = math.sqrt(np.median(power[frequency_squared > 0.55**2]) / math.log(2))
     # Fringes can only add to either figure: sparse samples spare some patches, smooth ones some frequencies.
-    noise = min(_noise_in_quiet_patches(np.sqrt(intensity)), _noise_in_finest_detail(intensity))
+    noise = min(_noise_in_quiet_patches(np.sqrt(intensity)), finest_noise)
     peak = np.percentile(cv2.absdiff(amplitude, cv2.blur(amplitude, (65, 65)))[::2, ::2], 99.9)
-    return Survey(float(amplitude.std()), float(peak), noise, slope_squared)
+    return Survey(
+        float(amplitude.std()), float(peak), noise, slope_squared, _is_periodic(power, frequency_squared)
+    )
 
 
 def _measured_sites(hologram: Hologram) -> Image:
@@ -50,9 +57,16 @@ def _noise_in_quiet_patches(amplitude: Image) -> float:
     return 1.1 * math.sqrt(np.percentile(power, 25))  # the lower quartile of pure noise is 0.9 of its mean
 
 
-def _noise_in_finest_detail(intensity: Image) -> float:
+def _is_periodic(power: Image, frequency_squared: Image) -> bool:
+    surroundings = np.exp(cv2.blur(np.log(power + np.float32(1e-20)), (25, 25)))
+    fringes = power * (frequency_squared > 0.04**2)
+    in_lines = fringes[power > _LINE_HEIGHT * surroundings].sum() / power.size
+    return bool(in_lines > max(fringes.mean() / 2, _LEAST_LINE_CONTRAST**2))
+
+
+def _power_spectrum(intensity: Image) -> tuple[Image, Image]:
+    """On the scale of the amplitude's variance, with each point's squared cycles a pixel."""
     rows, columns = intensity.shape
     window = np.outer(np.hanning(rows), np.hanning(columns)).astype(np.float32)
-    spectrum = fft2((intensity - intensity.mean()) * window / 2)
-    corners = np.fft.fftfreq(rows)[:, None] ** 2 + np.fft.fftfreq(columns) ** 2 > 0.55**2
-    return float(np.median(np.abs(spectrum[corners])) / math.sqrt(math.log(2) * np.square(window).sum()))
+    power = np.abs(fft2((intensity - intensity.mean()) * window / 2)) ** 2 / np.square(window).sum()
+    return power, (np.fft.fftfreq(rows)[:, None] ** 2 + np.fft.fftfreq(columns) ** 2).astype(np.float32)

@@ -12,6 +12,11 @@ _MOST_ERROR_PER_NOISE = 2.0
 _TOLERATED_ERROR = 0.035  # in amplitude; blur and stray light leave up to this much on a sound rig
 _FOCUS_TOLERANCE = 0.05
 
+REGULAR_PATTERN = (
+    "The sample is a regular pattern, which one hologram cannot tell from its twin, so amplitude and phase "
+    "may be mixed. Capture several heights to be sure."
+)
+
 
 def fit_warnings(misfit: float, noise: float, clear_share: float, detail: float) -> list[str]:
     warnings = []

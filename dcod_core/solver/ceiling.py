@@ -1,0 +1,44 @@
+"""The brightness of the clear background, which a sample cannot exceed: it gives no light."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn.functional import avg_pool2d, interpolate, max_pool2d, pad
+
+from dcod_core.arrays import Shape
+from dcod_core.frame import Region
+
+_SAMPLING_PX = 4
+_QUANTILE = 0.7
+_CELL_PX = 32
+
+
+class Ceiling:
+    def __init__(self, grid: Shape, region: Region, device: torch.device) -> None:
+        self._grid = grid
+        self.level = torch.ones(math.prod(grid), device=device)
+        on_sensor = torch.full(grid, 0.02, device=device)
+        on_sensor[region.slices] += 1
+        self._on_sensor = self._sampled(on_sensor).clone()
+
+    def learn(self, amplitude: Tensor) -> None:
+        """One reweighted step towards a local quantile, spread so that a hole in a dark section has room."""
+        bright = self._sampled(amplitude)
+        excess = bright - self._sampled(self.level)
+        pull = torch.where(excess > 0, _QUANTILE, 1 - _QUANTILE) / (excess.abs() + 0.05)
+        pull *= self._on_sensor
+        sums = avg_pool2d(torch.stack([pull * bright, pull]), _CELL_PX // _SAMPLING_PX, ceil_mode=True)
+        sums = _neighbourhood_mean(sums)
+        level = _neighbourhood_mean(max_pool2d(sums[:1] / sums[1:], 9, 1, 4))
+        self.level = interpolate(level[None], self._grid, mode="bilinear").view(-1)
+
+    def excess(self, amplitude: Tensor, out: Tensor) -> Tensor:
+        return torch.sub(amplitude, self.level, out=out).clamp_(min=0)
+
+    def _sampled(self, image: Tensor) -> Tensor:
+        return image.view(self._grid)[::_SAMPLING_PX, ::_SAMPLING_PX]
+
+
+def _neighbourhood_mean(images: Tensor) -> Tensor:
+    return avg_pool2d(pad(images, (1, 1, 1, 1), mode="replicate"), 3, 1)
