@@ -33,9 +33,6 @@ class Ceiling:
         level = _neighbourhood_mean(max_pool2d(sums[:1] / sums[1:], 9, 1, 4))
         self.level = interpolate(level[None], self._grid, mode="bilinear").view(-1)
 
-    def excess(self, amplitude: Tensor, out: Tensor) -> Tensor:
-        return torch.sub(amplitude, self.level, out=out).clamp_(min=0)
-
     def _sampled(self, image: Tensor) -> Tensor:
         return image.view(self._grid)[::_SAMPLING_PX, ::_SAMPLING_PX]
 

@@ -12,6 +12,7 @@ from dcod_core.solver.pyramid import Pyramid
 from dcod_core.solver.schedule import Pace
 from dcod_core.solver.slopes import Planes, Slopes
 
+_BAND_PX = 180_000  # for each thread
 _DATA_CURVATURE = 1.1
 _CURVATURE_PER_WEIGHT = 1.75
 _LONGEST_STEP = (
@@ -24,14 +25,16 @@ class Descent:
 
     def __init__(self, grid: Shape, pyramid: Pyramid, device: torch.device) -> None:
         self._grid, self._pyramid = grid, pyramid
-        pairs = torch.zeros(4, 2, math.prod(grid), device=device)
-        field, self._velocity, self._gradient, self._stiff_direction = pairs
+        pairs = torch.zeros(3, 2, math.prod(grid), device=device)
+        field, self._velocity, self._moved = pairs
+        self._bands = _bands(grid, device)
+        self._scratch = pairs.new_empty(6, self._bands[0].stop + 2 * grid[1])
         amplitude, inverse, self._rate, self._stiff_rate, self._spare = pairs.new_zeros(5, math.prod(grid))
         self.planes = Planes(field, amplitude, inverse)
         self._floor = torch.tensor(1e-6, device=device)
         self._steps = 0
         field[0] = 1
-        self._measure_amplitude()
+        self._measure_amplitude(self.planes)
 
     def field(self, region: Region) -> Field:
         real, imaginary = (plane.view(self._grid)[region.slices] for plane in self.planes.field)
@@ -40,12 +43,12 @@ class Descent:
     def place(self, field: Field, region: Region) -> None:
         for plane, part in zip(self.planes.field, (field.real, field.imag), strict=True):
             plane.view(self._grid)[region.slices] = torch.tensor(part)
-        self._measure_amplitude()
+        self._measure_amplitude(self.planes)
 
     def reweigh(self, prior: Slopes, pace: Pace) -> None:
         """For each pixel, the step that the curvature of the prior's new weights allows."""
         field, amplitude, _ = self.planes
-        power, sine_squared = torch.mul(amplitude, amplitude, out=self._gradient[0]), prior.material.opacity
+        power, sine_squared = torch.mul(amplitude, amplitude, out=self._moved[0]), prior.material.opacity
         phase_weight = torch.add(prior.weight, prior.stray_weight, alpha=sine_squared, out=self._spare)
         self._pyramid.reweigh(phase_weight.mul_(power), pace.caution)
         # Where the field changes fast, the stiff direction of a pixel is not that of its neighbours.
@@ -58,34 +61,54 @@ class Descent:
         stiff.reciprocal_().sub_(curvature.reciprocal_())
 
     def step(self, prior: Slopes, from_data: Tensor, pace: Pace) -> None:
-        run_up = self._steps / (self._steps + 3)
-        momentum, self._steps = min(pace.momentum, run_up), self._steps + 1
-        gradient, direction = prior.gradient(self.planes, from_data, self._gradient), self._stiff_direction
-        field, _, inverse = self.planes
-        real, imaginary = field
-        torch.mul(real, gradient[1], out=self._spare).addcmul_(imaginary, gradient[0], value=-1)
-        turn = self._pyramid.turn_rad(self._spare, min(pace.phase_momentum, run_up))
+        run_up, columns = self._steps / (self._steps + 3), self._grid[1]
+        self._steps += 1
+        for band in self._bands:
+            wider = slice(max(band.start - columns, 0), min(band.stop + columns, len(from_data)))
+            out = self._scratch[:2, : wider.stop - wider.start]
+            gradient = prior.gradient(self.planes.within(wider), wider, from_data[wider], out)
+            gradient = gradient[:, band.start - wider.start : band.stop - wider.start]
+            self._move(band, gradient, prior.material.angle_rad, min(pace.momentum, run_up))
+        turn_rad = self._pyramid.turn_rad(self._spare, min(pace.phase_momentum, run_up))
+        for band in self._bands:
+            self._turn(band, turn_rad[band])
+
+    def _move(self, band: slice, gradient: Tensor, angle_rad: float, momentum: float) -> None:
+        """Sets the moved field aside, and the phase's gradient for the pyramid."""
+        field, _, inverse = self.planes.within(band)
+        (real, imaginary), (by_real, by_imaginary) = field, gradient
+        torch.mul(real, by_imaginary, out=self._spare[band]).addcmul_(imaginary, by_real, value=-1)
 
         # The step is shorter along the direction in which the stray slope changes.
-        angle_rad = prior.material.angle_rad
-        torch.mul(field, inverse.mul_(math.cos(angle_rad)), out=direction)
-        direction[0].sub_(imaginary, alpha=math.sin(angle_rad))
-        direction[1].add_(real, alpha=math.sin(angle_rad))
-        along = torch.mul(direction[0], gradient[0], out=self._spare).addcmul_(direction[1], gradient[1])
-        length_squared = torch.addcmul(self._floor, direction[0], direction[0], out=inverse)
-        along.mul_(self._stiff_rate).div_(length_squared.addcmul_(direction[1], direction[1]))
-        step = gradient.mul_(self._rate).addcmul_(direction, along)
-        torch.add(step, self._velocity, alpha=momentum, out=self._velocity)
-        step.add_(self._velocity, alpha=momentum).clamp_(-_LONGEST_STEP, _LONGEST_STEP)
-        moved = torch.sub(field, step, out=direction)
+        direction, (along, length_squared) = self._scratch[2:4, : len(real)], self._scratch[4:, : len(real)]
+        one, other = torch.mul(field, inverse.mul_(math.cos(angle_rad)), out=direction)
+        one.sub_(imaginary, alpha=math.sin(angle_rad))
+        other.add_(real, alpha=math.sin(angle_rad))
+        torch.mul(one, by_real, out=along).addcmul_(other, by_imaginary).mul_(self._stiff_rate[band])
+        along.div_(torch.addcmul(self._floor, one, one, out=length_squared).addcmul_(other, other))
+        step, velocity = gradient.mul_(self._rate[band]).addcmul_(direction, along), self._velocity[:, band]
+        torch.add(step, velocity, alpha=momentum, out=velocity)
+        step.add_(velocity, alpha=momentum).clamp_(-_LONGEST_STEP, _LONGEST_STEP)
+        torch.sub(field, step, out=self._moved[:, band])
 
-        # Turning, to second order, where adding would also change the amplitude.
-        torch.addcmul(moved, moved, torch.mul(turn, turn, out=self._spare), value=-0.5, out=field)
-        real.addcmul_(moved[1], turn)
-        imaginary.addcmul_(moved[0], turn, value=-1)
-        self._measure_amplitude()
+    def _turn(self, band: slice, turn_rad: Tensor) -> None:
+        """To second order, where adding would also change the amplitude."""
+        planes, moved = self.planes.within(band), self._moved[:, band]
+        squared = torch.mul(turn_rad, turn_rad, out=self._scratch[0, : len(turn_rad)])
+        real, imaginary = torch.addcmul(moved, moved, squared, value=-0.5, out=planes.field)
+        real.addcmul_(moved[1], turn_rad)
+        imaginary.addcmul_(moved[0], turn_rad, value=-1)
+        self._measure_amplitude(planes)
 
-    def _measure_amplitude(self) -> None:
-        (real, imaginary), amplitude, inverse = self.planes
+    def _measure_amplitude(self, planes: Planes) -> None:
+        (real, imaginary), amplitude, inverse = planes
         power = torch.addcmul(self._floor, real, real, out=amplitude).addcmul_(imaginary, imaginary)
         power.mul_(torch.rsqrt(power, out=inverse))
+
+
+def _bands(grid: Shape, device: torch.device) -> list[slice]:
+    """Runs of whole rows. A CPU works on one at a time, which then stays in its cache."""
+    rows, columns = grid
+    count = max(round(rows * columns / _BAND_PX / torch.get_num_threads()), 1) if device.type == "cpu" else 1
+    height = math.ceil(rows / count)
+    return [slice(top * columns, min(top + height, rows) * columns) for top in range(0, rows, height)]

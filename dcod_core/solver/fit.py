@@ -13,21 +13,21 @@ from dcod_core.frame import Region
 from dcod_core.hologram import Hologram
 from dcod_core.solver.ceiling import Ceiling
 from dcod_core.solver.descent import Descent
+from dcod_core.solver.lenses import repaired_lenses
 from dcod_core.solver.prior import Prior
 from dcod_core.solver.pyramid import Pyramid
-from dcod_core.solver.review import hides_detail, is_dark_grating
+from dcod_core.solver.review import hides_detail, is_dark_grating, shows_detail
 from dcod_core.solver.schedule import Pace, TextureStrengths, for_dark_lines, for_fine_amplitude, strengths
 from dcod_core.solver.sensor import Sensor
 from dcod_core.solver.slopes import Slopes
 from dcod_core.solver.survey import survey
 from dcod_core.solver.texture import TexturePrior
-from dcod_core.solver.thick import thickened_cells
 
 _REWEIGH_EVERY = 6
 _SETTLING_STEPS = 4  # at first the field changes too fast for its weights to last
 _NOISE_PER_ERROR = 1.4
 _LAST_STAGE_TO_JUDGE_NOISE = 0.65  # later the prior is weak enough to fit some of the noise
-_FEWEST_STEPS_TO_REVIEW = 60
+_FEWEST_STEPS_TO_REVIEW = 48
 
 
 class Plan(NamedTuple):
@@ -53,36 +53,42 @@ class Fit:
         self.misfit = math.inf  # the mean squared error
         self.steps_taken = 0
         self.is_ambiguous = self.survey.is_periodic and len(holograms) == 1
-        self._start = None if start is None else self._mirrored_into_gap(start)
-        self._descent = self._descent_from(self._start)
+        self._ceiling = Ceiling(grid, self._region, plan.device)
+        self._has_start = start is not None
+        self._descent = self._descent_from(None if start is None else self._mirrored_into_gap(start))
 
     def field(self) -> Field:
         return self._descent.field(self._region)
 
     def run(self) -> Iterator[float]:
         """Yields the share that is done after each step. A hard sample adds steps of its own."""
-        steps, prior = self._plan.steps, Prior(self._sensor.grid, self._new_ceiling())
+        steps, prior = self._plan.steps, Prior(self._sensor.grid, self._ceiling)
+        for _ in range(12 if self._has_start else 0):
+            prior.learn(self._descent.planes, self._region)
         rest, count, done = self._usual_steps(prior), steps, 0.0
-        if steps >= _FEWEST_STEPS_TO_REVIEW:
-            for step, _ in enumerate(islice(rest, steps // (4 if self._plan.first_stage else 2)), 1):
+        # A finished result can be judged at once, and any other fit halfway.
+        is_warm = self._plan.first_stage > 0
+        if is_warm or steps >= _FEWEST_STEPS_TO_REVIEW:
+            for step, _ in enumerate(islice(rest, 0 if is_warm else steps // 2), 1):
                 count, done = steps - step, step / steps
                 yield done
-            if is_dark_grating(self.survey, prior.material):
-                self._sensor = Sensor(self._holograms, self._plan.device)  # its drift was misled
+            field, material = self.field(), prior.material
+            if is_dark_grating(self.survey, material):
                 rest, self.is_ambiguous = self._texture_steps(for_dark_lines, count), False
-            elif hides_detail(self.field(), self._pull(), prior.material, self.survey):
+            elif (
+                shows_detail(field, material)
+                if is_warm
+                else hides_detail(field, self._pull(), material, self.survey)
+            ):
                 rest, count = self._texture_steps(for_fine_amplitude, steps), steps
-            else:
-                for _ in self._thickening_steps():
-                    yield done
+            elif not is_warm:
+                yield from (done for _ in self._repair_steps(field))
         del prior  # its memory goes with the steps that use it
         for step, _ in enumerate(rest, 1):
             yield 1 - (1 - done) * (1 - step / count)
 
     def _usual_steps(self, prior: Prior) -> Iterator[None]:
         descent, noise = self._descent, self.survey.noise
-        for _ in range(0 if self._start is None else 8):
-            prior.learn(descent.planes, self._region)
         for stage, is_due in self._plan.stages(self._plan.steps):
             if is_due:
                 prior.learn(descent.planes, self._region)
@@ -99,10 +105,9 @@ class Fit:
     def _texture_steps(
         self, schedule: Callable[[float, float], TextureStrengths], steps: int
     ) -> Iterator[None]:
-        # The usual prior has only harmed a start that was textured already.
-        start = self._descent.field(self._whole) if self._start is None else self._start
-        self._descent = descent = self._descent_from(start)
-        prior = TexturePrior(self._sensor.grid, self._new_ceiling())
+        self._sensor = Sensor(self._holograms, self._plan.device)  # the usual prior has misled its drift
+        self._descent = descent = self._descent_from(self._descent.field(self._whole))
+        prior = TexturePrior(self._sensor.grid, self._ceiling)
         for stage, is_due in self._plan.stages(steps):
             if is_due:
                 current = schedule(stage, self._plan.detail)
@@ -116,10 +121,10 @@ class Fit:
         self._descent.step(prior, pull, pace)
         self.steps_taken += 1
 
-    def _thickening_steps(self) -> Iterator[None]:
-        for cell in thickened_cells(self._holograms[0], self.field(), self._plan.device):
-            if cell:
-                self._descent.place(cell.field, cell.region.moved(self._region.x, self._region.y))
+    def _repair_steps(self, field: Field) -> Iterator[None]:
+        for repair in repaired_lenses(self._holograms[0], field, self._plan.device):
+            if repair:
+                self._descent.place(repair.field, repair.region.moved(self._region.x, self._region.y))
             yield
 
     def _pull(self) -> Field:
@@ -132,10 +137,8 @@ class Fit:
         descent = Descent(grid, pyramid, device)
         if start is not None:
             descent.place(start, self._whole)
+            pyramid.begin_gently()
         return descent
-
-    def _new_ceiling(self) -> Ceiling:
-        return Ceiling(self._sensor.grid, self._region, self._plan.device)
 
     def _mirrored_into_gap(self, start: Field) -> Field:
         (rows, columns), (x, y, width, height) = self._sensor.grid, self._region

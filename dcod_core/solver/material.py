@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-MOST_STIFFNESS = 8.0
+MOST_STIFFNESS = 7.0
 _LEARNING_RATE = 0.3
 
 

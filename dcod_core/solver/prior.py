@@ -33,8 +33,9 @@ class Prior(Slopes):
     def reweigh(self, planes: Planes, strengths: Strengths) -> None:
         columns, spare, weight = self._grid[1], self._spare, self.weight
         extra = self.material.stiffness**2 - 1
-        stray = self._stray_slopes(planes)
-        stray_energy = torch.mul(stray[0], stray[0], out=self.stray_weight).addcmul_(stray[1], stray[1])
+        stray_energy = self.stray_weight.zero_()
+        for slope in self._stray_slopes(planes):
+            stray_energy[: len(slope)].addcmul_(slope, slope)
         energy = self.add_squared_slopes(planes.field, torch.mul(stray_energy, extra, out=self._energy))
 
         # Edges: knee·log(1 + slope/knee), which is total variation that spares the largest steps.
@@ -52,16 +53,18 @@ class Prior(Slopes):
         stray_energy.mul_(strengths.material * _STRAY_KNEE**2).add_(weight, alpha=extra)
         self._settle_weights(strengths.ceiling)
 
-    def gradient(self, planes: Planes, added: Tensor, out: Tensor) -> Tensor:
+    def gradient(self, planes: Planes, band: slice, added: Tensor, out: Tensor) -> Tensor:
         cosine, sine = math.cos(self.material.angle_rad), math.sin(self.material.angle_rad)
-        flux = self._stray_slopes(planes).mul_(self.stray_weight)
-        radial = self.ceiling.excess(planes.amplitude, out=self._spare).mul_(self.ceiling_weight)
-        torch.addcmul(self.weight_sum, self._add_inflow(radial, cosine), planes.inverse, out=radial)
-        for index, (part, sign) in enumerate(((added.real, sine), (added.imag, -sine))):
-            own, other = planes.field[index], planes.field[1 - index]
-            total = torch.addcmul(part, radial, own, out=out[index])
-            for along, stride in zip(flux, self._strides, strict=True):
-                weight, along = self.weight[:-stride], along[:-stride]
+        flux = [slope.mul_(self.stray_weight[band][: len(slope)]) for slope in self._stray_slopes(planes)]
+        weights = [self.weight[band][:-stride] for stride in self._strides]
+        radial = self._add_inflow(flux, self._above_ceiling(planes.amplitude, band), cosine)
+        torch.addcmul(self.weight_sum[band], radial, planes.inverse, out=radial)
+        real, imaginary = planes.field
+        for total, own, other, part, sign in zip(
+            out, (real, imaginary), (imaginary, real), (added.real, added.imag), (sine, -sine), strict=True
+        ):
+            torch.addcmul(part, radial, own, out=total)
+            for along, weight, stride in zip(flux, weights, self._strides, strict=True):
                 total[:-stride].addcmul_(weight, own[stride:], value=-1).addcmul_(
                     along, other[stride:], value=sign
                 )
@@ -70,12 +73,9 @@ class Prior(Slopes):
                 )
         return out
 
-    def _stray_slopes(self, planes: Planes) -> Tensor:
+    def _stray_slopes(self, planes: Planes) -> list[Tensor]:
         cosine, sine = math.cos(self.material.angle_rad), math.sin(self.material.angle_rad)
-        real, imaginary = planes.field
-        scaled = torch.mul(planes.amplitude, cosine, out=self._spare)
-        for along, stride in zip(self._flux, self._strides, strict=True):
-            slope = torch.sub(scaled[stride:], scaled[:-stride], out=along[:-stride])
-            slope.addcmul_(real[:-stride], imaginary[stride:], value=sine)
-            slope.addcmul_(imaginary[:-stride], real[stride:], value=-sine)
-        return self._flux
+        slopes = self._slopes_of(
+            torch.mul(planes.amplitude, cosine, out=self._spare[: len(planes.amplitude)])
+        )
+        return self._add_phase_slopes(planes.field, slopes, sine)

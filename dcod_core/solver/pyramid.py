@@ -17,7 +17,7 @@ from dcod_core.solver.grids import prolong, restrict
 _MOST_LEVELS = 7
 _PRIOR_CAUTION = 16.0
 _MOST_TURN_RAD = 0.2
-_GAIN_FALL, _GAIN_RISE, _LEAST_GAIN = 0.8, 1.05, 0.02
+_GAIN_FALL, _GAIN_RISE, _LEAST_GAIN, _GENTLE_GAIN = 0.8, 1.05, 0.02, 0.1
 
 
 class Pyramid:
@@ -34,6 +34,10 @@ class Pyramid:
         self._rate, self._previous = torch.zeros(2, sum(self._sizes), device=device)
         self._gain = torch.ones_like(self._rate)
         self._velocity = torch.zeros(self._shapes[0], device=device)
+
+    def begin_gently(self) -> None:
+        """A field that has formed already has caustics, which the gains have yet to learn of."""
+        self._gain.fill_(_GENTLE_GAIN)
 
     def reweigh(self, prior_weight: Tensor, data_caution: float) -> None:
         """`prior_weight` is that of the squared slope of the phase."""

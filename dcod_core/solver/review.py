@@ -3,6 +3,7 @@
 import cmath
 import math
 
+import cv2
 import numpy as np
 
 from dcod_core.arrays import Field
@@ -11,6 +12,7 @@ from dcod_core.solver.survey import Survey
 
 _DELAYING_ANGLES_RAD = (-0.6, 0.8)
 _LEAST_HIDDEN_DETAIL, _LEAST_HIDDEN_PER_NOISE = 0.026, 0.36  # in amplitude; noise alone gives up to 0.3
+_LEAST_FINE_SLOPE = 0.025
 
 
 def is_dark_grating(survey: Survey, material: Material) -> bool:
@@ -25,3 +27,11 @@ def hides_detail(field: Field, pull: Field, material: Material, survey: Survey) 
     turned = pull * field.conj() * np.complex64(cmath.rect(1, -material.angle_rad)) / (np.abs(field) + 1e-6)
     excess = math.sqrt(max(float(np.square(turned).real.mean()), 0))
     return excess > max(_LEAST_HIDDEN_DETAIL, _LEAST_HIDDEN_PER_NOISE * survey.noise)
+
+
+def shows_detail(field: Field, material: Material) -> bool:
+    """Whether nearly all of a finished field has fine amplitude that its phase does not account for."""
+    if material.opacity > 0.05 or material.purity > 0.5:
+        return False
+    slope_energy = np.square(np.gradient(np.abs(field))).sum(axis=0)
+    return bool(np.percentile(cv2.blur(slope_energy, (9, 9)), 25) > _LEAST_FINE_SLOPE**2)

@@ -8,8 +8,8 @@ import numpy as np
 
 from dcod_core.solver.survey import Survey
 
-STEPS = 240
-WARM_STEPS = 72  # from an earlier result
+STEPS = 192
+WARM_STEPS = 54  # from an earlier result
 WARM_STAGE = 0.5  # where in the schedule such a run begins
 
 _USUAL_CONTRAST = 0.15
@@ -68,7 +68,7 @@ def strengths(stage: float, survey: Survey, purity: float, detail: float) -> Str
         ceiling=between(1.5, 0.085),
         # In a mixed sample a better fit is no sign of a better focus.
         drift_trust=purity**2 if purity > 0.1 and 0.08 < stage < 0.85 else 0.0,
-        pace=_usual_pace(stage),
+        pace=_usual_pace(stage, caution=2.5 * 0.15**purity),
     )
 
 
@@ -102,15 +102,15 @@ def for_dark_lines(stage: float, detail: float) -> TextureStrengths:
     """The lines of a grating are nearly free, while its phase and the clear parts are held flat."""
     between = partial(_between, stage)
     return TextureStrengths(
-        amplitude=Grain(between(0.012, 0.45) * _smoothing(stage, detail), 0.026, 2),
-        phase=Grain(between(80, 0.7), between(0.1, 0.014), 1),
+        amplitude=Grain(between(0.025, 0.9) * _smoothing(stage, detail), 0.026, 2),
+        phase=Grain(between(80, 1.2), between(0.1, 0.014), 1),
         ceiling=between(10, 1.7),
-        pace=_usual_pace(stage),
+        pace=_usual_pace(stage, caution=3),
     )
 
 
-def _usual_pace(stage: float) -> Pace:
-    return Pace(1 - _between(stage, 0.01, 0.021), 1 - _between(stage, 0.016, 0.03), caution=3.0)
+def _usual_pace(stage: float, caution: float) -> Pace:
+    return Pace(1 - _between(stage, 0.01, 0.021), 1 - _between(stage, 0.016, 0.03), caution)
 
 
 def _smoothing(stage: float, detail: float) -> float:

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from itertools import count
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -12,7 +14,7 @@ from dcod_core.arrays import Image, Shape
 from dcod_core.frame import Region
 from dcod_core.hologram import Hologram
 from dcod_core.optics import PlaneWave
-from dcod_core.propagation import fft_size, reach_px, transfer_function
+from dcod_core.propagation import reach_px, transfer_function
 from dcod_core.solver.drift import Drift
 
 _GAP_RANGE_PX = (32, 192)
@@ -22,9 +24,13 @@ _RIPPLE_DAMPING, _UNSEEN_DAMPING = 0.06, 0.1
 def grid_for(shape: Shape, wave: PlaneWave) -> Shape:
     """The field is larger than the sensor. What lies in the gap is free, and explains light from outside."""
     gap = int(np.clip(0.75 * reach_px(wave), *_GAP_RANGE_PX))
-    # Torch is as quick with one factor of 7, which wastes fewer pixels.
-    rows, columns = (min(fft_size(size + gap), 7 * fft_size(math.ceil((size + gap) / 7))) for size in shape)
-    return rows, columns
+    return _quick_size(shape[0] + gap), _quick_size(shape[1] + gap)
+
+
+def _quick_size(at_least: int) -> int:
+    """With small prime factors only. Rows of a multiple of 256 would compete for the same lines of cache."""
+    sizes = count(8 * math.ceil(at_least / 8), 8)
+    return next(size for size in sizes if (2 * 3 * 5) ** 20 * 7 % size == 0 and size % 256)
 
 
 def _damping(grid: Shape, wave: PlaneWave) -> Image:
@@ -37,8 +43,8 @@ def _damping(grid: Shape, wave: PlaneWave) -> Image:
 class _Height(NamedTuple):
     forward: Tensor
     backward: Tensor
-    amplitude: Tensor
-    weight: Tensor | None
+    weight: Tensor  # 1 where the sensor measured, and 0 elsewhere on the grid
+    amplitude: Tensor  # times the weight
 
 
 class Sensor:
@@ -56,47 +62,57 @@ class Sensor:
         for hologram, wave in zip(holograms, waves, strict=True):
             # Both scales of the inverse transform ride on the transfer function, for nothing.
             transfer = transfer_function(self.grid, wave, band_limited=False) / np.float32(np.prod(self.grid))
-            weight = None if hologram.measured is None else hologram.measured.astype(np.float32)
-            self._heights.append(
-                _Height(
-                    torch.from_numpy(transfer).to(device),
-                    torch.from_numpy(transfer.conj() / np.float32(len(waves))).to(device),
-                    torch.from_numpy(np.sqrt(hologram.intensity)).to(device),
-                    None if weight is None else torch.from_numpy(weight).to(device),
-                )
-            )
+            weight, amplitude = np.zeros((2, *self.grid), np.float32)
+            weight[self.region.slices] = 1 if hologram.measured is None else hologram.measured
+            amplitude[self.region.slices] = np.sqrt(hologram.intensity) * weight[self.region.slices]
+            parts = transfer, transfer.conj() / np.float32(len(waves)), weight, amplitude
+            self._heights.append(_Height(*(torch.from_numpy(image).to(device) for image in parts)))
         damping = _damping(self.grid, min(waves, key=reach_px)) / np.prod(self.grid)
         self.damping = torch.from_numpy(damping.astype(np.complex64)).to(device)
         self._drift = Drift(self.grid, waves[0], rows * columns / math.prod(self.grid), device)
-        self._field = torch.empty(self.grid, dtype=torch.complex64, device=device)
-        self._residual = torch.zeros_like(self._field)
-        self._inverse, self._error = torch.empty(2, rows, columns, device=device)
+        images = torch.empty(1 + min(len(waves), 2), *self.grid, dtype=torch.complex64, device=device)
+        self._spectrum, *self._work = images
+        self._inverse, self._share = torch.empty(2, *self.grid, device=device)
         self._floor = torch.tensor(1e-6, device=device)
 
     def gradient(self, field: Tensor, drift_trust: float = 0.0) -> tuple[Tensor, float]:
-        """Takes real and imaginary planes. Returns a complex gradient, and the mean squared error.
+        """Takes real and imaginary planes. Returns a complex gradient, good until the next call, and the
+        mean squared error.
 
         With any `drift_trust`, the sample's plane then moves towards a better fit.
         """
-        window = self.region.slices
-        torch.complex(field[0], field[1], out=self._field.view(-1))
-        spectrum, total, squared_error = torch.fft.fft2(self._field), None, 0.0
-        for height in self._heights:
-            moved = torch.mul(spectrum, height.forward, out=self._field)
-            seen = torch.fft.ifft2(moved, norm="forward")[window]
-            inverse = torch.addcmul(self._floor, seen.real, seen.real, out=self._inverse)
-            inverse.addcmul_(seen.imag, seen.imag).rsqrt_()
-            error = torch.reciprocal(inverse, out=self._error).sub_(height.amplitude)
-            if height.weight is not None:
-                error.mul_(height.weight)
-            squared_error += float(torch.dot(error.view(-1), error.view(-1))) / error.numel()
-            torch.mul(seen, error.mul_(inverse), out=self._residual[window])
-            returned = torch.fft.fft2(self._residual).mul_(height.backward)
-            total = returned if total is None else total.add_(returned)
-        assert total is not None
+        spectrum, squared_error = self._spectrum, 0.0
+        torch.complex(field[0], field[1], out=spectrum.view(-1))
+        _transform(spectrum)
+        for index, height in enumerate(self._heights):
+            seen = _transform(
+                torch.mul(spectrum, height.forward, out=self._work[min(index, 1)]), inverse=True
+            )
+            real, imaginary = torch.view_as_real(seen).unbind(2)
+            inverse = torch.addcmul(self._floor, real, real, out=self._inverse).addcmul_(imaginary, imaginary)
+            inverse.rsqrt_()
+            share = torch.addcmul(height.weight, height.amplitude, inverse, value=-1, out=self._share)
+            error = torch.div(share, inverse, out=inverse).view(-1)
+            squared_error += float(torch.dot(error, error)) / (self.region.width * self.region.height)
+            real.mul_(share)
+            imaginary.mul_(share)
+            if index:
+                self._work[0].addcmul_(_transform(seen), height.backward)
+            else:
+                _transform(seen).mul_(height.backward)
+        total = self._work[0]
         if drift_trust and (factor := self._drift.step(spectrum, total, drift_trust)) is not None:
             for height in self._heights:
                 height.forward.mul_(factor)
                 height.backward.mul_(factor.conj())
         total.addcmul_(spectrum, self.damping)
-        return torch.fft.ifft2(total, norm="forward").view(-1), squared_error / len(self._heights)
+        return _transform(total, inverse=True).view(-1), squared_error / len(self._heights)
+
+
+def _transform(image: Tensor, *, inverse: bool = False) -> Tensor:
+    """Fourier's, unscaled and in place: fresh memory would cost nearly as much as the sums."""
+    if image.is_cpu and torch.get_num_threads() == 1:  # OpenCV's is quicker, but cannot use more threads
+        pairs = torch.view_as_real(image).numpy()
+        cv2.dft(pairs, pairs, cv2.DFT_INVERSE if inverse else 0)
+        return image
+    return image.copy_(torch.fft.ifft2(image, norm="forward") if inverse else torch.fft.fft2(image))

@@ -21,6 +21,9 @@ class Planes(NamedTuple):
     amplitude: Tensor
     inverse: Tensor  # of the amplitude
 
+    def within(self, band: slice) -> "Planes":
+        return Planes(self.field[:, band], self.amplitude[band], self.inverse[band])
+
 
 class Slopes(ABC):
     """Any slope of the field costs `weight`, and one that strays from the material `stray_weight` more."""
@@ -29,13 +32,16 @@ class Slopes(ABC):
         self._grid, self._strides, self.ceiling = grid, (1, grid[1]), ceiling
         planes = ceiling.level.new_zeros(7, math.prod(grid))
         self.weight, self.stray_weight, self.weight_sum, self._energy, self._spare = planes[:5]
-        self._flux = planes[5:]  # along x and along y
+        self._flux = planes[5:].unbind()
         self.ceiling_weight = 0.0
         self.material = Material()
 
     @abstractmethod
-    def gradient(self, planes: Planes, added: Tensor, out: Tensor) -> Tensor:
-        """Of half the weighted squares and of the ceiling's penalty, plus the complex `added`."""
+    def gradient(self, planes: Planes, band: slice, added: Tensor, out: Tensor) -> Tensor:
+        """Of half the weighted squares and of the ceiling's penalty, plus the complex `added`.
+
+        The arguments hold only a `band` of rows, and a row where that was cut off comes out wrong.
+        """
 
     def summed_round_pixels(self, weight: Tensor, out: Tensor) -> Tensor:
         """Each weight serves the slopes to the right and below, so four of them meet at a pixel."""
@@ -58,9 +64,29 @@ class Slopes(ABC):
         self.summed_round_pixels(self.weight, out=self.weight_sum)
         self.ceiling_weight = ceiling_weight
 
-    def _add_inflow(self, total: Tensor, share: float) -> Tensor:
-        """The adjoint of taking slopes, applied to the flux."""
-        for along, stride in zip(self._flux, self._strides, strict=True):
-            total.sub_(along, alpha=share)
-            total[stride:].add_(along[:-stride], alpha=share)
+    def _slopes_of(self, image: Tensor) -> list[Tensor]:
+        """Along x and along y."""
+        return [
+            torch.sub(image[stride:], image[:-stride], out=along[: len(image) - stride])
+            for along, stride in zip(self._flux, self._strides, strict=True)
+        ]
+
+    def _add_phase_slopes(self, field: Tensor, slopes: list[Tensor], share: float = 1.0) -> list[Tensor]:
+        """Those of the phase times the power, which need no unwrapping."""
+        real, imaginary = field
+        for slope, stride in zip(slopes, self._strides, strict=True):
+            slope.addcmul_(real[:-stride], imaginary[stride:], value=share)
+            slope.addcmul_(imaginary[:-stride], real[stride:], value=-share)
+        return slopes
+
+    def _add_inflow(self, flux: list[Tensor], total: Tensor, share: float = 1.0) -> Tensor:
+        """The adjoint of taking slopes."""
+        for along, stride in zip(flux, self._strides, strict=True):
+            total[:-stride].sub_(along, alpha=share)
+            total[stride:].add_(along, alpha=share)
         return total
+
+    def _above_ceiling(self, amplitude: Tensor, band: slice) -> Tensor:
+        """The gradient of its penalty."""
+        excess = torch.sub(amplitude, self.ceiling.level[band], out=self._spare[: len(amplitude)])
+        return excess.clamp_(min=0).mul_(self.ceiling_weight)

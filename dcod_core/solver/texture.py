@@ -29,20 +29,16 @@ class TexturePrior(Slopes):
         torch.sub(_to_weights(broad, strengths.amplitude), self.weight, out=self.stray_weight)
         self._settle_weights(strengths.ceiling)
 
-    def gradient(self, planes: Planes, added: Tensor, out: Tensor) -> Tensor:
+    def gradient(self, planes: Planes, band: slice, added: Tensor, out: Tensor) -> Tensor:
         """The phase's term only turns the field. Left to act on the amplitude, it would darken each edge."""
         (real, imaginary), amplitude, inverse = planes
-        for along, stride in zip(self._flux, self._strides, strict=True):
-            torch.sub(amplitude[stride:], amplitude[:-stride], out=along[:-stride])
-        self._flux.mul_(torch.add(self.weight, self.stray_weight, out=self._spare))
-        radial = self.ceiling.excess(amplitude, out=self._spare).mul_(self.ceiling_weight)
-        self._add_inflow(radial, 1).mul_(inverse)
+        weight = torch.add(self.weight[band], self.stray_weight[band], out=out[0])
+        flux = [slope.mul_(weight[: len(slope)]) for slope in self._slopes_of(amplitude)]
+        radial = self._add_inflow(flux, self._above_ceiling(amplitude, band)).mul_(inverse)
 
-        for along, stride in zip(self._flux, self._strides, strict=True):
-            slope = torch.mul(real[:-stride], imaginary[stride:], out=along[:-stride])
-            slope.addcmul_(imaginary[:-stride], real[stride:], value=-1)
-        self._flux.mul_(self.weight)
-        turning = self._add_inflow(out[1].zero_(), 1).mul_(inverse).mul_(inverse)
+        for slope in self._add_phase_slopes(planes.field, [along.zero_() for along in flux]):
+            slope.mul_(self.weight[band][: len(slope)])
+        turning = self._add_inflow(flux, out[1].zero_()).mul_(inverse).mul_(inverse)
         torch.addcmul(added.real, radial, real, out=out[0]).addcmul_(turning, imaginary, value=-1)
         turning.mul_(real).add_(added.imag).addcmul_(radial, imaginary)
         return out

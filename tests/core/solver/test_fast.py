@@ -1,5 +1,6 @@
 """What `fast` makes of samples whose truth is known."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -11,26 +12,9 @@ from dcod_core.methods import fast
 from dcod_core.phantoms import draw
 from dcod_core.propagation import propagate
 from dcod_core.simulate import expose, sensor_intensity, simulate
+from dcod_core.solver.crew import tiles_at_once
 from dcod_core.solver.fit import Fit
-
-OPTICS = Optics(wavelength_um=0.532, pixel_um=1.12, distance_um=250)
-
-
-def simulated(phantom, shape=(128, 160), optics=OPTICS, **more):
-    frame, truth = simulate(phantom, optics, shape, **more)
-    return prepare(frame, optics), truth
-
-
-def error(result, truth):
-    """The share of the truth's contrast that is left, with no gain or offset forgiven."""
-    inner = np.s_[8:-8, 8:-8]
-    return np.linalg.norm((result.field - truth.field)[inner]) / np.linalg.norm(
-        truth.field[inner] - truth.field.mean()
-    )
-
-
-def rms(values):
-    return np.sqrt(np.mean(np.square(values)))
+from tests.core.solver.samples import OPTICS, error, rms, simulated
 
 
 @pytest.fixture
@@ -69,13 +53,6 @@ def test_a_distance_slightly_off_invents_no_lens(share):
     optics = Optics(wavelength_um=0.48, pixel_um=1.55, distance_um=650)
     hologram, truth = simulated("phase-bars", (160, 160), optics)
     assert error(Run(hologram.refocused(share * 650)).finish(), truth) < 0.15
-
-
-def test_a_cell_seven_radians_thick_comes_out_unwrapped():
-    hologram, truth = simulated("thick-cell", (160, 160))
-    phase_rad = Run(hologram).finish().phase_rad
-    assert phase_rad.max() == pytest.approx(7, rel=0.1)
-    assert np.abs(phase_rad - truth.phase_rad).max() < 0.7
 
 
 def test_pixels_finer_than_the_light_are_fitted_on_a_coarser_grid():
@@ -137,6 +114,12 @@ def test_the_next_frame_needs_under_a_third_of_the_steps_though_the_cells_moved(
     assert error(following, truth) < error(Run(hologram).finish(), truth) + 0.03
 
 
+def test_refining_keeps_a_cell_that_nearly_fills_the_frame():
+    hologram, truth = simulated("cells", (112, 112), scale=1.6)
+    first = Run(hologram).finish()
+    assert error(Run(hologram, start=first).finish(), truth) < error(first, truth) + 0.02
+
+
 def test_a_wrong_distance_and_a_dense_sample_are_reported():
     hologram, _ = simulated("red-cells", (192, 192))
     assert any(
@@ -146,7 +129,8 @@ def test_a_wrong_distance_and_a_dense_sample_are_reported():
     assert any("too dense" in warning for warning in Run(simulated("scene")[0]).finish().warnings)
 
 
-def test_tiles_join_with_no_seam_and_the_part_in_view_comes_first(small_tiles):
+@pytest.mark.parametrize("threads", [1], indirect=True)
+def test_tiles_join_with_no_seam_and_the_part_in_view_comes_first(small_tiles, threads):
     hologram, truth = simulated("slide", (160, 420), OPTICS.refocused(180))
     run = Run(hologram, first=Region(340, 0, 80, 160))
     next(step for step in run if step.done >= 0.5)
@@ -166,7 +150,8 @@ def test_which_tile_comes_first_does_not_change_the_result(small_tiles):
     np.testing.assert_array_equal(one.field, other.field)
 
 
-def test_stopping_a_refinement_keeps_the_earlier_picture_where_it_had_not_come(small_tiles):
+@pytest.mark.parametrize("threads", [1], indirect=True)
+def test_stopping_a_refinement_keeps_the_earlier_picture_where_it_had_not_come(small_tiles, threads):
     hologram, truth = simulated("slide", (64, 420), OPTICS.refocused(180))
     earlier = replace(
         Run(hologram, Recipe(iterations=1)).finish(), amplitude=truth.amplitude, phase_rad=truth.phase_rad
@@ -174,6 +159,35 @@ def test_stopping_a_refinement_keeps_the_earlier_picture_where_it_had_not_come(s
     run = Run(hologram, start=earlier, first=Region(0, 0, 9, 9))
     next(step for step in run if not step.interim)
     np.testing.assert_allclose(run.result().phase_rad[:, 280:], truth.phase_rad[:, 280:], atol=0.02)
+
+
+@pytest.mark.parametrize("threads", [2], indirect=True)
+def test_tiles_fitted_at_once_give_the_same_picture_and_leave_the_threads_as_they_were(small_tiles, threads):
+    hologram, _ = simulated("slide", (64, 420), OPTICS.refocused(180))
+    run = Run(hologram, Recipe(iterations=10))
+    next(step for step in run if not step.interim)
+    with ThreadPoolExecutor(1) as newcomer:
+        assert newcomer.submit(torch.get_num_threads).result() == torch.get_num_threads() == 2
+    together = run.finish()
+    torch.set_num_threads(1)
+    in_turn = Run(hologram, Recipe(iterations=10)).finish()
+    assert 2 * len(together.misfits) >= len(in_turn.misfits) > len(together.misfits)
+    np.testing.assert_array_equal(together.field, in_turn.field)
+
+
+@pytest.mark.parametrize(
+    ("tiles", "threads", "expected"), [(1, 8, 1), (6, 1, 1), (6, 2, 2), (6, 12, 3)], indirect=["threads"]
+)
+def test_how_many_tiles_are_fitted_at_once(tiles, threads, expected):
+    assert tiles_at_once(tiles, torch.device("cpu")) == expected
+    assert tiles_at_once(tiles, torch.device("cuda")) == 1
+
+
+def test_working_in_bands_of_rows_changes_nothing(monkeypatch):
+    hologram, _ = simulated("tissue", (64, 80))
+    whole = Run(hologram, Recipe(iterations=12)).finish()
+    monkeypatch.setattr("dcod_core.solver.descent._BAND_PX", 1000)
+    np.testing.assert_allclose(Run(hologram, Recipe(iterations=12)).finish().field, whole.field, atol=1e-4)
 
 
 def test_a_tilted_slide_is_in_focus_at_both_ends(small_tiles):

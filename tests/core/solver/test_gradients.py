@@ -9,12 +9,15 @@ from torch.nn.functional import interpolate
 
 from dcod_core import Hologram, Optics, Region
 from dcod_core.propagation import transfer_function
+from dcod_core.solver.ceiling import Ceiling
 from dcod_core.solver.grids import prolong, restrict
 from dcod_core.solver.material import Material
 from dcod_core.solver.prior import Prior
-from dcod_core.solver.schedule import strengths
+from dcod_core.solver.schedule import for_fine_amplitude, strengths
 from dcod_core.solver.sensor import Sensor
+from dcod_core.solver.slopes import Planes
 from dcod_core.solver.survey import Survey, survey
+from dcod_core.solver.texture import TexturePrior
 
 CPU = torch.device("cpu")
 
@@ -24,7 +27,8 @@ def random_field(grid):
     return (noise + torch.tensor([[1.0], [0.2]])).requires_grad_()
 
 
-def test_the_sensor_gradient_over_two_heights_with_missing_pixels():
+@pytest.mark.parametrize("threads", [1, 2], indirect=True)
+def test_the_sensor_gradient_over_two_heights_with_missing_pixels(threads):
     random = np.random.default_rng(0)
     holograms = [
         Hologram(
@@ -51,14 +55,24 @@ def test_the_sensor_gradient_over_two_heights_with_missing_pixels():
     torch.testing.assert_close(torch.view_as_real(gradient).T, field.grad, atol=1e-3, rtol=0)
 
 
+def planes_of(field):
+    amplitude = field.detach().norm(dim=0)
+    return Planes(field.detach(), amplitude, 1 / amplitude)
+
+
+def gradient_of(prior, field):
+    nothing = torch.zeros(field.shape[1], dtype=torch.complex64)
+    return prior.gradient(planes_of(field), slice(None), nothing, out=torch.empty(field.shape))
+
+
 @pytest.mark.parametrize("angle_rad", [0, 0.4, -1.5])
 def test_the_prior_gradient(angle_rad):
     grid = (32, 64)
-    field, prior = random_field(grid), Prior(grid, Region(4, 4, 50, 20), CPU)
+    field, prior = random_field(grid), Prior(grid, Ceiling(grid, Region(4, 4, 50, 20), CPU))
     prior.material = Material(angle_rad, stiffness=4)
     amplitude, pixels = field.norm(dim=0), torch.complex(*field)
-    prior.reweigh(field.detach(), amplitude.detach(), strengths(0.3, Survey(0.1, 0.4, 0.01, 0.001), 0.5, 0))
-    loss = prior.ceiling_weight * (amplitude - prior.ceiling).relu().square().sum()
+    prior.reweigh(planes_of(field), strengths(0.3, Survey(0.1, 0.4, 0.01, 0.001), 0.5, 0))
+    loss = prior.ceiling_weight * (amplitude - prior.ceiling.level).relu().square().sum()
     for stride in (1, grid[1]):
         here, there = pixels[:-stride], pixels[stride:]
         stray = (
@@ -69,9 +83,22 @@ def test_the_prior_gradient(angle_rad):
             prior.weight[:-stride] * (there - here).abs() ** 2 + prior.stray_weight[:-stride] * stray**2
         ).sum()
     (loss / 2).backward()
-    with torch.no_grad():
-        gradient = prior.gradient(field, amplitude, 1 / amplitude, 0 * pixels, out=torch.empty_like(field))
-    torch.testing.assert_close(gradient, field.grad, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(gradient_of(prior, field), field.grad, atol=1e-4, rtol=1e-4)
+
+
+def test_the_texture_gradient_in_which_phase_steps_leave_the_amplitude_alone():
+    grid = (30, 50)
+    field, prior = random_field(grid), TexturePrior(grid, Ceiling(grid, Region(4, 4, 40, 20), CPU))
+    prior.reweigh(planes_of(field), for_fine_amplitude(0.3, 0))
+    amplitude = field.norm(dim=0)
+    turning = torch.complex(*field) / amplitude * amplitude.detach()
+    loss = prior.ceiling_weight * (amplitude - prior.ceiling.level).relu().square().sum()
+    for stride in (1, grid[1]):
+        loss += (prior.weight[:-stride] * (turning[stride:] - turning[:-stride]).abs() ** 2).sum()
+        weight = (prior.weight + prior.stray_weight)[:-stride]
+        loss += (weight * (amplitude[stride:] - amplitude[:-stride]) ** 2).sum()
+    (loss / 2).backward()
+    torch.testing.assert_close(gradient_of(prior, field), field.grad, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("shape", [(4, 10), (3, 9), (6, 200), (171, 5)])
