@@ -14,7 +14,7 @@ from torch import Tensor
 
 from dcod_core.decoder.network import DOUBLINGS, NORM_EPSILON, Layer, split_layers
 
-_STRIP_VALUES = 2**19
+_STRIP_VALUES = 2**20
 _CHANNEL_BLOCK = 8  # channels are kept in whole vector registers
 _WORTH_DROPPING = 0.2  # dropping a smaller share of the channels costs more than it saves
 
@@ -34,9 +34,9 @@ class StripDecoder:
         self._code, self._folded = code, []
         first = self._layers[0]
         mixed = torch.addmm(first.bias, code.flatten(0, 1), first.weight).view(code.shape)
-        channels = torch.arange(code.shape[2])
+        channels, peaks = torch.arange(code.shape[2]), [mixed.amax((0, 1))]
         for depth, layer in enumerate(self._layers[1:]):
-            mixed, channels = yield from self._drop_dark_channels(depth, mixed, channels)
+            mixed, channels = yield from self._drop_dark_channels(depth, mixed, channels, peaks)
             image = mixed
             if depth < DOUBLINGS:
                 image = self._buffer(("image", depth), 2 * len(mixed), 2 * mixed.shape[1], len(channels))
@@ -53,10 +53,13 @@ class StripDecoder:
                 channels = _positive_channels(layer.weight.abs().amax(0) + layer.bias.abs())
             else:
                 channels = torch.arange(len(layer.bias))
-            weight, bias = folded.weight.index_select(1, channels), folded.bias[channels]
-            mixed = self._buffer(("mixed", depth), *image.shape[:2], len(channels))
+            # Stored output by output, the last layer's two columns are four times as quick.
+            weight, bias = folded.weight.T.index_select(0, channels).T, folded.bias[channels]
+            mixed, peaks = self._buffer(("mixed", depth), *image.shape[:2], len(channels)), []
             for strip in _strips(image):
-                torch.addmm(bias, _pixels(image, strip), weight, out=_pixels(mixed, strip))
+                pixels = torch.mm(_pixels(image, strip), weight, out=_pixels(mixed, strip)).add_(bias)
+                if layer is not self._layers[-1]:
+                    peaks.append(pixels.amax(0))
                 yield
         self.output = mixed
 
@@ -64,12 +67,18 @@ class StripDecoder:
         slope, channels = slope.contiguous(), torch.arange(slope.shape[2])
         for depth, folded in reversed(list(enumerate(self._folded))):
             image = folded.image
-            product, total = image.new_zeros(len(channels), image.shape[2]), image.new_zeros(len(channels))
+            # Threads share a long, narrow product badly, so it is summed in parts.
+            parts = math.gcd(2 * image.shape[1], torch.get_num_threads())
+            products, total = (
+                image.new_zeros(parts, len(channels), image.shape[2]),
+                image.new_zeros(len(channels)),
+            )
             for strip in _strips(image):
-                product.addmm_(_pixels(slope, strip).T, _pixels(image, strip))
+                slopes, pixels = (_pixels(whole, strip).unflatten(0, (parts, -1)) for whole in (slope, image))
+                products.baddbmm_(slopes.mT, pixels)
                 total += _pixels(slope, strip).sum(0)
                 yield
-            constant, factor = folded.pull_back(product.T, total, channels, self._slopes[depth + 1])
+            constant, factor = folded.pull_back(products.sum(0).T, total, channels, self._slopes[depth + 1])
             weight = folded.weight.index_select(1, channels).T
             for strip in _strips(image):
                 pixels = _pixels(image, strip)
@@ -97,11 +106,9 @@ class StripDecoder:
         return self._memory[key][:size].view(shape)
 
     def _drop_dark_channels(
-        self, depth: int, mixed: Tensor, channels: Tensor
+        self, depth: int, mixed: Tensor, channels: Tensor, peaks: list[Tensor]
     ) -> Generator[None, None, tuple[Tensor, Tensor]]:
-        lit = _positive_channels(
-            torch.stack([_pixels(mixed, strip).amax(0) for strip in _strips(mixed)]).amax(0)
-        )
+        lit = _positive_channels(torch.stack(peaks).amax(0))
         if len(lit) > (1 - _WORTH_DROPPING) * len(channels):
             return mixed, channels
         kept = self._buffer(("kept", depth), *mixed.shape[:2], len(lit))
