@@ -11,6 +11,7 @@ from dcod_core.hologram import Hologram
 from dcod_core.propagation import fft2
 
 _PATCH_PX = 12
+_LONGEST_PERIOD_PX = 14.0  # wider bars are fitted well as they are
 _LINE_HEIGHT = 100  # above the spectrum round it
 _LEAST_LINE_CONTRAST = 0.08  # fainter lines are more likely the fringes of a cover glass
 _SECOND_DIFFERENCE = np.array([1, -2, 1], np.float32)
@@ -59,14 +60,14 @@ def _noise_in_quiet_patches(amplitude: Image) -> float:
 
 def _is_periodic(power: Image, frequency_squared: Image) -> bool:
     surroundings = np.exp(cv2.blur(np.log(power + np.float32(1e-20)), (25, 25)))
-    fringes = power * (frequency_squared > 0.04**2)
-    in_lines = fringes[power > _LINE_HEIGHT * surroundings].sum() / power.size
-    return bool(in_lines > max(fringes.mean() / 2, _LEAST_LINE_CONTRAST**2))
+    lines = (power > _LINE_HEIGHT * surroundings) & (frequency_squared > _LONGEST_PERIOD_PX**-2)
+    in_lines, in_fringes = power[lines].sum(), power[frequency_squared > 0.01**2].sum()
+    return bool(in_lines > max(in_fringes / 2, _LEAST_LINE_CONTRAST**2 * power.size))
 
 
 def _power_spectrum(intensity: Image) -> tuple[Image, Image]:
     """On the scale of the amplitude's variance, with each point's squared cycles a pixel."""
     rows, columns = intensity.shape
-    window = np.outer(np.hanning(rows), np.hanning(columns)).astype(np.float32)
+    window = np.sqrt(np.outer(np.hanning(rows), np.hanning(columns)), dtype=np.float32)
     power = np.abs(fft2((intensity - intensity.mean()) * window / 2)) ** 2 / np.square(window).sum()
     return power, (np.fft.fftfreq(rows)[:, None] ** 2 + np.fft.fftfreq(columns) ** 2).astype(np.float32)

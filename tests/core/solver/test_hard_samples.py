@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 
 from dcod_core import Optics, Region, Run, prepare
+from dcod_core.phantoms import draw
 from dcod_core.propagation import predict_intensity
 from dcod_core.reproduce.indices import field_error
 from dcod_core.simulate import expose
 from dcod_core.solver.schedule import STEPS
+from dcod_core.solver.survey import survey
 from dcod_core.solver.verdict import REGULAR_PATTERN
 from tests.core.solver.samples import OPTICS, rms, simulated
 
@@ -59,6 +61,12 @@ def test_a_dark_grating_has_even_lines_at_any_talbot_phase(period_px, distance_u
     result = Run(hologram_of(amplitude, OPTICS.refocused(distance_um))).finish()
     assert field_error(result.field, amplitude) < 0.25
     assert REGULAR_PATTERN not in result.warnings
+
+
+def test_cells_on_a_coarse_ruling_are_not_taken_for_a_grating():
+    field = draw("cells", (192, 192), 1.12).field * (1 - 0.5 * lines(24))
+    assert not survey(hologram_of(field)).is_periodic
+    assert survey(hologram_of(1 - 0.5 * lines(8))).is_periodic
 
 
 def test_a_grating_that_delays_the_light_is_reported_as_uncertain():
