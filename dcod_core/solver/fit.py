@@ -14,9 +14,10 @@ from dcod_core.hologram import Hologram
 from dcod_core.solver.ceiling import Ceiling
 from dcod_core.solver.descent import Descent
 from dcod_core.solver.lenses import repaired_lenses
+from dcod_core.solver.material import Material
 from dcod_core.solver.prior import Prior
 from dcod_core.solver.pyramid import Pyramid
-from dcod_core.solver.review import hides_detail, is_dark_grating, shows_detail
+from dcod_core.solver.review import hides_detail, is_dark, shows_detail
 from dcod_core.solver.schedule import Pace, TextureStrengths, for_dark_lines, for_fine_amplitude, strengths
 from dcod_core.solver.sensor import Sensor
 from dcod_core.solver.slopes import Slopes
@@ -36,6 +37,10 @@ class Plan(NamedTuple):
     detail: float
     device: torch.device
 
+    @property
+    def is_warm(self) -> bool:
+        return self.first_stage > 0
+
     def stages(self, steps: int) -> Iterator[tuple[float, bool]]:
         """Each step's place in the schedule, and whether it renews the weights."""
         for step in range(steps):
@@ -52,6 +57,7 @@ class Fit:
         self.survey = survey(holograms[0])
         self.misfit = math.inf  # the mean squared error
         self.steps_taken = 0
+        # A grating's twin is the same grating.
         self.is_ambiguous = self.survey.is_periodic and len(holograms) == 1
         self._ceiling = Ceiling(grid, self._region, plan.device)
         self._has_start = start is not None
@@ -66,23 +72,17 @@ class Fit:
         for _ in range(12 if self._has_start else 0):
             prior.learn(self._descent.planes, self._region)
         rest, count, done = self._usual_steps(prior), steps, 0.0
-        # A finished result can be judged at once, and any other fit halfway.
-        is_warm = self._plan.first_stage > 0
-        if is_warm or steps >= _FEWEST_STEPS_TO_REVIEW:
-            for step, _ in enumerate(islice(rest, 0 if is_warm else steps // 2), 1):
+        if self._plan.is_warm or steps >= _FEWEST_STEPS_TO_REVIEW:
+            # A finished result can be judged at once, and any other fit halfway.
+            for step, _ in enumerate(islice(rest, 0 if self._plan.is_warm else steps // 2), 1):
                 count, done = steps - step, step / steps
                 yield done
-            field, material = self.field(), prior.material
-            if is_dark_grating(self.survey, material):
+            if self.is_ambiguous and is_dark(prior.material):
                 rest, self.is_ambiguous = self._texture_steps(for_dark_lines, count), False
-            elif (
-                shows_detail(field, material)
-                if is_warm
-                else hides_detail(field, self._pull(), material, self.survey)
-            ):
+            elif not self.survey.is_periodic and self._has_fine_amplitude(prior.material):
                 rest, count = self._texture_steps(for_fine_amplitude, steps), steps
-            elif not is_warm:
-                yield from (done for _ in self._repair_steps(field))
+            elif not self._plan.is_warm:
+                yield from (done for _ in self._repair_steps())
         del prior  # its memory goes with the steps that use it
         for step, _ in enumerate(rest, 1):
             yield 1 - (1 - done) * (1 - step / count)
@@ -121,15 +121,19 @@ class Fit:
         self._descent.step(prior, pull, pace)
         self.steps_taken += 1
 
-    def _repair_steps(self, field: Field) -> Iterator[None]:
-        for repair in repaired_lenses(self._holograms[0], field, self._plan.device):
+    def _repair_steps(self) -> Iterator[None]:
+        for repair in repaired_lenses(self._holograms[0], self.field(), self._plan.device):
             if repair:
                 self._descent.place(repair.field, repair.region.moved(self._region.x, self._region.y))
             yield
 
-    def _pull(self) -> Field:
-        pull, _ = self._sensor.gradient(self._descent.planes.field)
-        return np.asarray(pull.view(self._sensor.grid)[self._region.slices].cpu())
+    def _has_fine_amplitude(self, material: Material) -> bool:
+        if self._plan.is_warm:
+            return shows_detail(self.field(), material)
+        pull = self._sensor.gradient(self._descent.planes.field)[0].view(self._sensor.grid)
+        return hides_detail(
+            self.field(), np.asarray(pull[self._region.slices].cpu()), material, self.survey.noise
+        )
 
     def _descent_from(self, start: Field | None) -> Descent:
         grid, device = self._sensor.grid, self._plan.device

@@ -8,25 +8,24 @@ import numpy as np
 
 from dcod_core.arrays import Field
 from dcod_core.solver.material import Material
-from dcod_core.solver.survey import Survey
 
 _DELAYING_ANGLES_RAD = (-0.6, 0.8)
 _LEAST_HIDDEN_DETAIL, _LEAST_HIDDEN_PER_NOISE = 0.026, 0.36  # in amplitude; noise alone gives up to 0.3
 _LEAST_FINE_SLOPE = 0.025
 
 
-def is_dark_grating(survey: Survey, material: Material) -> bool:
-    """A grating's twin is the same grating, so the material that was learnt is only roughly right."""
-    return survey.is_periodic and not _DELAYING_ANGLES_RAD[0] < material.angle_rad < _DELAYING_ANGLES_RAD[1]
+def is_dark(material: Material) -> bool:
+    """Of a grating, whose material is learnt only roughly."""
+    return not _DELAYING_ANGLES_RAD[0] < material.angle_rad < _DELAYING_ANGLES_RAD[1]
 
 
-def hides_detail(field: Field, pull: Field, material: Material, survey: Survey) -> bool:
+def hides_detail(field: Field, pull: Field, material: Material, noise: float) -> bool:
     """`pull` is the misfit's gradient. Noise pulls every way, and suppressed amplitude mainly one way."""
-    if material.opacity > 0.25 or survey.is_periodic:
+    if material.opacity > 0.25:
         return False
     turned = pull * field.conj() * np.complex64(cmath.rect(1, -material.angle_rad)) / (np.abs(field) + 1e-6)
     excess = math.sqrt(max(float(np.square(turned).real.mean()), 0))
-    return excess > max(_LEAST_HIDDEN_DETAIL, _LEAST_HIDDEN_PER_NOISE * survey.noise)
+    return excess > max(_LEAST_HIDDEN_DETAIL, _LEAST_HIDDEN_PER_NOISE * noise)
 
 
 def shows_detail(field: Field, material: Material) -> bool:

@@ -73,6 +73,15 @@ def test_a_grating_that_delays_the_light_is_reported_as_uncertain():
     assert REGULAR_PATTERN in Run(hologram_of(np.exp(1j * lines(5.3)))).finish().warnings
 
 
+def test_three_heights_settle_a_grating_that_both_absorbs_and_delays():
+    field = (1 - 0.6 * lines(5.3)) * np.exp(0.8j * lines(5.3))
+    result = Run(
+        [hologram_of(field, OPTICS.refocused(distance_um)) for distance_um in (200, 240, 295)]
+    ).finish()
+    assert field_error(result.field, field) < 0.1
+    assert REGULAR_PATTERN not in result.warnings
+
+
 def test_fine_amplitude_stays_out_of_the_phase_also_when_refined():
     random = np.random.default_rng(0)
     grain, hills = (cv2.GaussianBlur(random.normal(size=(288, 288)), (0, 0), sigma) for sigma in (0.6, 14))
@@ -90,7 +99,7 @@ def test_fine_amplitude_stays_out_of_the_phase_also_when_refined():
 
 @pytest.mark.parametrize("seed", range(6))
 def test_the_usual_prior_never_runs_away_beside_dark_pixels(seed, monkeypatch):
-    monkeypatch.setattr("dcod_core.solver.fit.is_dark_grating", lambda *_: False)
+    monkeypatch.setattr("dcod_core.solver.fit.is_dark", lambda *_: False)
     random = np.random.default_rng(seed)
     amplitude = 1 - random.uniform(0.85, 1) * lines(random.uniform(4, 9))
     result = Run(hologram_of(amplitude, OPTICS.refocused(random.uniform(150, 400)))).finish()
