@@ -74,7 +74,7 @@ class StripDecoder:
                 image.new_zeros(len(channels)),
             )
             for strip in _strips(image):
-                slopes, pixels = (_pixels(whole, strip).unflatten(0, (parts, -1)) for whole in (slope, image))
+                slopes, pixels = (whole[strip].view(parts, -1, whole.shape[2]) for whole in (slope, image))
                 products.baddbmm_(slopes.mT, pixels)
                 total += _pixels(slope, strip).sum(0)
                 yield

@@ -120,6 +120,6 @@ class _Frame:
 def _plan(request: Request, device: torch.device) -> Plan:
     """Only a finished result of this method can do without the strong start."""
     start, recipe = request.start, request.recipe
-    if start and not start.stopped_early and start.recipe.method == recipe.method:
-        return Plan(recipe.iterations or schedule.WARM_STEPS, schedule.WARM_STAGE, recipe.detail, device)
-    return Plan(recipe.iterations or schedule.STEPS, 0.0, recipe.detail, device)
+    is_warm = start is not None and not start.stopped_early and start.recipe.method == recipe.method
+    steps = recipe.iterations or (schedule.WARM_STEPS if is_warm else schedule.STEPS)
+    return Plan(steps, is_warm, recipe.detail, device)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ from dcod_core.solver.lenses import repaired_lenses
 from dcod_core.solver.material import Material
 from dcod_core.solver.prior import Prior
 from dcod_core.solver.pyramid import Pyramid
-from dcod_core.solver.review import hides_detail, is_dark, shows_detail
+from dcod_core.solver.review import hides_detail, is_dark, is_mixed_crowd, shows_detail
 from dcod_core.solver.schedule import Pace, TextureStrengths, for_dark_lines, for_fine_amplitude, strengths
 from dcod_core.solver.sensor import Sensor
 from dcod_core.solver.slopes import Slopes
@@ -28,24 +27,15 @@ _REWEIGH_EVERY = 6
 _SETTLING_STEPS = 4  # at first the field changes too fast for its weights to last
 _NOISE_PER_ERROR = 1.4
 _LAST_STAGE_TO_JUDGE_NOISE = 0.65  # later the prior is weak enough to fit some of the noise
+_HALFWAY = 0.5
 _FEWEST_STEPS_TO_REVIEW = 48
 
 
 class Plan(NamedTuple):
     steps: int
-    first_stage: float
+    is_warm: bool  # the start is a finished result, which needs only the second half of the schedule
     detail: float
     device: torch.device
-
-    @property
-    def is_warm(self) -> bool:
-        return self.first_stage > 0
-
-    def stages(self, steps: int) -> Iterator[tuple[float, bool]]:
-        """Each step's place in the schedule, and whether it renews the weights."""
-        for step in range(steps):
-            stage = self.first_stage + (1 - self.first_stage) * step / steps
-            yield stage, step < _SETTLING_STEPS or step % _REWEIGH_EVERY == 0
 
 
 class Fit:
@@ -71,25 +61,31 @@ class Fit:
         steps, prior = self._plan.steps, Prior(self._sensor.grid, self._ceiling)
         for _ in range(12 if self._has_start else 0):
             prior.learn(self._descent.planes, self._region)
-        rest, count, done = self._usual_steps(prior), steps, 0.0
+        early = 0 if self._plan.is_warm else math.ceil(steps / 2)
+        for step, _ in enumerate(self._usual_steps(prior, _stages(0, _HALFWAY, early)), 1):
+            yield step / steps
+        late, schedule = steps - early, None
         if self._plan.is_warm or steps >= _FEWEST_STEPS_TO_REVIEW:
-            # A finished result can be judged at once, and any other fit halfway.
-            for step, _ in enumerate(islice(rest, 0 if self._plan.is_warm else steps // 2), 1):
-                count, done = steps - step, step / steps
-                yield done
             if self.is_ambiguous and is_dark(prior.material):
-                rest, self.is_ambiguous = self._texture_steps(for_dark_lines, count), False
+                schedule, self.is_ambiguous = for_dark_lines, False
             elif not self.survey.is_periodic and self._has_fine_amplitude(prior.material):
-                rest, count = self._texture_steps(for_fine_amplitude, steps), steps
+                schedule, late = for_fine_amplitude, steps
             elif not self._plan.is_warm:
-                yield from (done for _ in self._repair_steps())
+                yield from (early / steps for _ in self._repair_steps())
+                if is_mixed_crowd(prior.material, self.survey.contrast):
+                    late += late // 2
+        rest = (
+            self._texture_steps(schedule, late)
+            if schedule
+            else self._usual_steps(prior, _stages(_HALFWAY, 1, late))
+        )
         del prior  # its memory goes with the steps that use it
         for step, _ in enumerate(rest, 1):
-            yield 1 - (1 - done) * (1 - step / count)
+            yield 1 - (1 - early / steps) * (1 - step / late)
 
-    def _usual_steps(self, prior: Prior) -> Iterator[None]:
+    def _usual_steps(self, prior: Prior, stages: Iterator[tuple[float, bool]]) -> Iterator[None]:
         descent, noise = self._descent, self.survey.noise
-        for stage, is_due in self._plan.stages(self._plan.steps):
+        for stage, is_due in stages:
             if is_due:
                 prior.learn(descent.planes, self._region)
                 # In a crowded hologram fringes pass for noise, until the fit explains them.
@@ -108,7 +104,7 @@ class Fit:
         self._sensor = Sensor(self._holograms, self._plan.device)  # the usual prior has misled its drift
         self._descent = descent = self._descent_from(self._descent.field(self._whole))
         prior = TexturePrior(self._sensor.grid, self._ceiling)
-        for stage, is_due in self._plan.stages(steps):
+        for stage, is_due in _stages(_HALFWAY if self._plan.is_warm else 0, 1, steps):
             if is_due:
                 current = schedule(stage, self._plan.detail)
                 prior.reweigh(descent.planes, current)
@@ -147,3 +143,9 @@ class Fit:
     def _mirrored_into_gap(self, start: Field) -> Field:
         (rows, columns), (x, y, width, height) = self._sensor.grid, self._region
         return np.pad(start, ((y, rows - y - height), (x, columns - x - width)), mode="symmetric")
+
+
+def _stages(first: float, last: float, steps: int) -> Iterator[tuple[float, bool]]:
+    """Each step's place in the schedule, and whether it renews the weights."""
+    for step in range(steps):
+        yield first + (last - first) * step / steps, step < _SETTLING_STEPS or step % _REWEIGH_EVERY == 0

@@ -19,6 +19,11 @@ def is_dark(material: Material) -> bool:
     return not _DELAYING_ANGLES_RAD[0] < material.angle_rad < _DELAYING_ANGLES_RAD[1]
 
 
+def is_mixed_crowd(material: Material, contrast: float) -> bool:
+    """With no one material to guide it, a cell in the shadow of others is slow to find its height."""
+    return material.purity < 0.05 and contrast > 0.22
+
+
 def hides_detail(field: Field, pull: Field, material: Material, noise: float) -> bool:
     """`pull` is the misfit's gradient. Noise pulls every way, and suppressed amplitude mainly one way."""
     if material.opacity > 0.25:

@@ -10,7 +10,6 @@ from dcod_core.solver.survey import Survey
 
 STEPS = 192
 WARM_STEPS = 54  # from an earlier result
-WARM_STAGE = 0.5  # where in the schedule such a run begins
 
 _USUAL_CONTRAST = 0.15
 _USUAL_NOISE = 0.01

@@ -107,6 +107,13 @@ def test_the_usual_prior_never_runs_away_beside_dark_pixels(seed, monkeypatch):
     assert result.amplitude.max() < 2.5
 
 
+def test_a_crowd_of_two_materials_is_given_longer_than_a_crowd_of_one():
+    cells, specks = (draw("red-cells", (160, 160), 1.12, seed=seed) for seed in (0, 1))
+    mixed = cells.field * np.exp(-specks.phase_rad)
+    assert len(Run(hologram_of(mixed)).finish().misfits) >= 1.25 * STEPS
+    assert len(Run(hologram_of(cells.field)).finish().misfits) == STEPS
+
+
 @pytest.mark.parametrize("phantom", ["slide", "tissue", "red-cells"])
 def test_noise_is_not_taken_for_fine_amplitude(phantom):
     result = Run(simulated(phantom, photons=20)[0]).finish()
