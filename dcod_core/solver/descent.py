@@ -15,9 +15,7 @@ from dcod_core.solver.slopes import Planes, Slopes
 _BAND_PX = 180_000  # for each thread
 _DATA_CURVATURE = 1.1
 _CURVATURE_PER_WEIGHT = 1.75
-_LONGEST_STEP = (
-    0.5  # far beyond a sound one; it keeps a pixel whose curvature was misjudged from running away
-)
+_LONGEST_STEP = 0.5  # far beyond a sound one; it keeps a pixel of misjudged curvature from running away
 
 
 class Descent:

@@ -76,10 +76,10 @@ class Sensor:
         self._floor = torch.tensor(1e-6, device=device)
 
     def gradient(self, field: Tensor, drift_trust: float = 0.0) -> tuple[Tensor, float]:
-        """Takes real and imaginary planes. Returns a complex gradient, good until the next call, and the
-        mean squared error.
+        """Takes real and imaginary planes. Returns a complex gradient, and the mean squared error.
 
-        With any `drift_trust`, the sample's plane then moves towards a better fit.
+        The gradient lasts until the next call. With any `drift_trust`, the sample's plane then moves
+        towards a better fit.
         """
         spectrum, squared_error = self._spectrum, 0.0
         torch.complex(field[0], field[1], out=spectrum.view(-1))

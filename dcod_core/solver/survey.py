@@ -36,9 +36,8 @@ def survey(hologram: Hologram) -> Survey:
     # Fringes can only add to either figure: sparse samples spare some patches, smooth ones some frequencies.
     noise = min(_noise_in_quiet_patches(np.sqrt(intensity)), finest_noise)
     peak = np.percentile(cv2.absdiff(amplitude, cv2.blur(amplitude, (65, 65)))[::2, ::2], 99.9)
-    return Survey(
-        float(amplitude.std()), float(peak), noise, slope_squared, _is_periodic(power, frequency_squared)
-    )
+    is_periodic = _is_periodic(power, frequency_squared * (intensity.size / amplitude.size))
+    return Survey(float(amplitude.std()), float(peak), noise, slope_squared, is_periodic)
 
 
 def _measured_sites(hologram: Hologram) -> Image:
@@ -66,7 +65,7 @@ def _is_periodic(power: Image, frequency_squared: Image) -> bool:
 
 
 def _power_spectrum(intensity: Image) -> tuple[Image, Image]:
-    """On the scale of the amplitude's variance, with each point's squared cycles a pixel."""
+    """On the scale of the amplitude's variance, with each point's squared cycles a site."""
     rows, columns = intensity.shape
     window = np.sqrt(np.outer(np.hanning(rows), np.hanning(columns)), dtype=np.float32)
     power = np.abs(fft2((intensity - intensity.mean()) * window / 2)) ** 2 / np.square(window).sum()
