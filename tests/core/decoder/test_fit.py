@@ -87,8 +87,13 @@ def test_a_start_leads_to_the_sample_in_few_steps():
     truth = Reconstruction(
         amplitude=np.ones((64, 64), np.float32), phase_rad=bump(), optics=OPTICS, recipe=Recipe()
     )
-    started, cold = (Run(hologram(), recipe(iterations=400), start=start).finish() for start in (truth, None))
-    assert field_error(started.field, truth.field) < min(0.5, field_error(cold.field, truth.field) / 2)
+
+    def usual_error(start):
+        """One run's error turns on its rounding, and so on the CPU and its threads."""
+        runs = (Run(hologram(), recipe(iterations=400, seed=seed), start=start) for seed in range(5))
+        return np.median([field_error(run.finish().field, truth.field) for run in runs])
+
+    assert usual_error(truth) < min(0.5, usual_error(None) / 2)
 
 
 def test_from_fast_is_the_same_as_a_start_from_its_result():
