@@ -15,7 +15,7 @@ from dcod_core.heights import registered
 from dcod_core.methods.base import Estimate, Request, Step
 from dcod_core.propagation import reach_px
 from dcod_core.solver import schedule
-from dcod_core.solver.crew import crew, tiles_at_once
+from dcod_core.solver.crew import fitted_together
 from dcod_core.solver.fit import Plan
 from dcod_core.solver.mosaic import join
 from dcod_core.solver.part import Part
@@ -69,23 +69,11 @@ class _Frame:
         )
         if sharp_px < self._tile_px:
             self._parts = self._cut(round(sharp_px))
-        parts = sorted(self._parts, key=self._distance_from_view)
-        at_once = tiles_at_once(len(parts), self._plan.device)
-        with crew(at_once) as each:
-            for first_index in range(0, len(parts), at_once):
-                runs = {
-                    part: part.run(self._plan, tilt) for part in parts[first_index : first_index + at_once]
-                }
-                while unfinished := [part for part in runs if part.done < 1]:
-                    # In step with each other, they take their slower steps at the same time.
-                    fewest = min(part.steps_taken for part in unfinished)
-                    misfits = list(
-                        each(next, [runs[part] for part in unfinished if part.steps_taken == fewest])
-                    )
-                    done = fmean(part.done for part in parts)
-                    if done == 1:
-                        self._judge(tilt)
-                    yield Step(done, fmean(misfits), self._estimate)
+        for misfit in fitted_together(sorted(self._parts, key=self._distance_from_view), self._plan, tilt):
+            done = fmean(part.done for part in self._parts)
+            if done == 1:
+                self._judge(tilt)
+            yield Step(done, misfit, self._estimate)
 
     def _cut(self, tile_px: int) -> list[Part]:
         return [

@@ -1,16 +1,35 @@
 """Working on several tiles at once. Torch's threads gain far more that way than by sharing each small sum."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from statistics import fmean
 from threading import Barrier
 from typing import Any
 
 import torch
 
+from dcod_core.solver.fit import Plan
+from dcod_core.solver.part import Part
+from dcod_core.solver.tilt import Tilt
+
 _MOST_AT_ONCE = 3  # each tile takes about 0.3 GB
 _GAIN_EXPONENT = 0.6  # two threads on one tile are 1.5 times as fast as one
+
+
+def fitted_together(parts: Sequence[Part], plan: Plan, tilt: Tilt) -> Iterator[float]:
+    """Fits the parts in order, a few at a time. Yields the mean misfit of those that took each step."""
+    at_once = tiles_at_once(len(parts), plan.device)
+    with _crew(at_once) as each:
+        for first in range(0, len(parts), at_once):
+            runs = {part: part.run(plan, tilt) for part in parts[first : first + at_once]}
+            while unfinished := [part for part in runs if part.done < 1]:
+                # In step with each other, they take their slower steps at the same time.
+                fewest = min(part.steps_taken for part in unfinished)
+                behind = [part for part in unfinished if part.steps_taken == fewest]
+                list(each(next, [runs[part] for part in behind]))
+                yield fmean(part.misfit for part in behind)
 
 
 def tiles_at_once(tiles: int, device: torch.device) -> int:
@@ -20,7 +39,7 @@ def tiles_at_once(tiles: int, device: torch.device) -> int:
 
 
 @contextmanager
-def crew(size: int) -> Iterator[Callable[..., Iterator[Any]]]:
+def _crew(size: int) -> Iterator[Callable[..., Iterator[Any]]]:
     """A `map` on `size` threads, which divide torch's own between them."""
     if size == 1:
         yield map

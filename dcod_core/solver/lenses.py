@@ -25,9 +25,7 @@ _LEAST_DEEP_AREA_PX, _LEAST_DEEP_SHARE = 60, 0.1
 _FRINGES_PX = 40  # of the hologram round an object
 _ROUNDS_A_BOUT = 12
 _RELAXATION = 0.02  # keeps the reflections near a solution where noise leaves no exact one
-_LEAST_MISFIT_RATIO = (
-    1.15  # by which wiping the rings off must spoil the fit, if a thicker cell is to be sought
-)
+_LEAST_MISFIT_RATIO = 1.15  # a thicker cell is sought only if wiping the rings off spoils the fit this much
 _MOST_MISFIT_LEFT = 0.12  # of what the wiping costs
 _MOST_FAILURES_IN_A_ROW = 2  # then the sample's objects are most likely mixed by nature
 
@@ -96,9 +94,8 @@ class _Patch:
 
     def retried(self, background: complex) -> Field | None:
         present, inside, light = self._present, self._inside, complex(background) / self._brightness
-        level = (
-            present[inside].abs().square().mean().sqrt()
-        )  # a cell absorbs as much in all as its false lens
+        # A cell absorbs as much in all as its false lens.
+        level = present[inside].abs().square().mean().sqrt()
 
         def delaying(field: Tensor) -> Tensor:
             return torch.where(inside, field.sgn().mul_(level), present)

@@ -31,8 +31,7 @@ class Part:
             self._field = np.asarray(self._first_picture() * self._brightness)
         return self._field
 
-    def run(self, plan: Plan, tilt: Tilt) -> Iterator[float]:
-        """Yields each step's mean squared error."""
+    def run(self, plan: Plan, tilt: Tilt) -> Iterator[None]:
         further_um = tilt.at_centre_um(self.tile.extent)
         holograms = [
             whole.cropped(self.tile.extent).refocused(whole.optics.known_distance_um + further_um)
@@ -44,7 +43,7 @@ class Part:
             if self.done == 1:
                 self.noise, self.is_ambiguous = fit.survey.noise, fit.is_ambiguous
                 self._finish(laid_on_slide(self.field(), holograms[0], tilt))
-            yield self.misfit
+            yield
 
     def _first_picture(self) -> Field:
         """With a mean intensity of 1."""

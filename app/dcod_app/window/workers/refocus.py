@@ -39,7 +39,7 @@ class Focuser:
 
     def pictures(self, distance_um: float, part: Region) -> Pictures:
         if self._last is None or self._last[0] != part:
-            self._last = part, *self._start(part._replace(x=part.x - self.place.x, y=part.y - self.place.y))
+            self._last = part, *self._start(part.moved(-self.place.x, -self.place.y))
         _, refocuser, guide = self._last
         field = refocuser.at(self._wave_to(distance_um))
         phase = np.arctan2(np.ascontiguousarray(field.imag), np.ascontiguousarray(field.real))
