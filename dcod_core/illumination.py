@@ -4,18 +4,24 @@ One hologram says little about the broadest features of a field, and light is se
 is clear, whatever is left is illumination, so a stiff surface is fitted there and carried under the objects.
 """
 
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypeVar, cast
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from dcod_core.arrays import Field, Image, Mask
+
+Value = TypeVar("Value", np.float32, np.complex64)
 
 BLOCK_PX = 4
 _STIFFNESS_PX = 64  # the surface cannot follow anything narrower than about twice this
 _POOL = 4  # blocks along one cell of the surface
 _FLAT = 0.02  # relative roughness below which a block is always flat
-_TOLERANCES = (0.3, 0.3, 0.2, 0.2, 0.15, 0.15, 0.1, 0.1, 0.07, 0.07)  # in rad and in log amplitude
+_CALM = 0.015  # roughness beyond that of the calmest blocks which halves a block's vote
+_BRIGHTNESS_POWER = 10  # a block that is 7 % darker than the brightest has half a vote
+_BALLOTS = 4096
+_TOLERANCES = np.repeat((0.3, 0.2, 0.15, 0.1, 0.07, 0.07), 2)  # in rad and in log amplitude
 SHARE_CLEAR = (0.10, 0.20)  # with less clear area the light is taken as even; with more, as fitted
 
 
@@ -30,11 +36,10 @@ def find_illumination(field: Field) -> Illumination:
     mean = resize_field(field, blocks, cv2.INTER_AREA) + np.float32(1e-12)
     power = _resize(np.square(field.real) + np.square(field.imag), blocks, cv2.INTER_AREA)
     amplitude = np.abs(mean)
-    roughness = np.sqrt(np.maximum(power / amplitude**2 - 1, 0))
-    # Opaque parts are flat too. A negative target is nearly all opaque, hence the high percentile.
-    bright = amplitude > 0.4 * np.percentile(amplitude, 98)
+    roughness = _roughness(mean, power)
+    bright = amplitude > 0.4 * _bright_level(amplitude)  # opaque parts are flat too
     flat = bright & (roughness <= max(_FLAT, 1.5 * np.percentile(roughness[bright], 25)))
-    level = _commonest(mean[flat])
+    level = _clear_level(mean[flat], _roughness(_round_blocks(mean), _round_blocks(power))[flat])
     logarithm = np.dstack([np.log(amplitude / abs(level)), np.angle(mean * np.conj(level))]).astype(
         np.float32
     )
@@ -53,10 +58,35 @@ def _resize(image: Image, shape: tuple[int, ...], interpolation: int) -> Image:
     return cast(Image, cv2.resize(image, (shape[1], shape[0]), interpolation=interpolation))
 
 
-def _commonest(values: Field) -> np.complex64:
-    """The peak of the values' density in the complex plane, by mean shift from the best of a few."""
-    values = values[:: max(len(values) // 4096, 1)]
-    starts = values[:: max(len(values) // 64, 1)]
+def _round_blocks(image: NDArray[Value]) -> NDArray[Value]:
+    """The mean of each block and its eight neighbours."""
+    parts = image.view(np.float32).reshape(*image.shape, -1)
+    return cv2.blur(parts, (3, 3)).view(image.dtype).reshape(image.shape)
+
+
+def _roughness(mean: Field, power: Image) -> Image:
+    return cast(Image, np.sqrt(np.maximum(power / (np.square(np.abs(mean)) + 1e-24) - 1, 0)))
+
+
+def _bright_level(amplitude: Image) -> float:
+    """A negative target is nearly all opaque, so each block counts by its share of the light."""
+    ordered = np.sort(amplitude, axis=None)
+    light = np.cumsum(np.square(ordered), dtype=np.float64)
+    return float(ordered[np.searchsorted(light, 0.8 * light[-1])])
+
+
+def _clear_level(values: Field, roughness: Image) -> np.complex64:
+    """The peak of the values' density in the complex plane, by mean shift from the best of a few.
+
+    A section or a film may cover more than the clear slide does, but it is rougher or darker.
+    """
+    calm = 1 / (1 + (roughness / (_CALM + np.percentile(roughness, 2))) ** 4)
+    brightness = np.abs(values)
+    votes = calm * np.minimum(brightness / np.percentile(brightness, 98), 1) ** _BRIGHTNESS_POWER
+    # Drawn in proportion to their votes.
+    tally = np.cumsum(votes, dtype=np.float64)
+    values = values[np.searchsorted(tally, (np.arange(_BALLOTS) + 0.5) * tally[-1] / _BALLOTS)]
+    starts = values[:: _BALLOTS // 64]
     level = starts[(np.abs(values / starts[:, None] - 1) < 0.25).sum(axis=1).argmax()]
     for radius in (0.25, 0.25, 0.15, 0.1, 0.05):
         level = np.average(values, weights=np.exp(-(np.abs(values / level - 1) ** 2) / radius**2) + 1e-12)

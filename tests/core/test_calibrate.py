@@ -55,6 +55,21 @@ def test_the_clear_part_of_a_mostly_opaque_target_is_the_background():
     np.testing.assert_allclose(calibrated(amplitude, 0, 3j)[0], amplitude, atol=1e-3)
 
 
+def test_one_pinhole_is_the_background_of_an_opaque_ground():
+    amplitude = np.where(np.hypot(X - 100, Y - 70) < 10, 1, 0.1)
+    np.testing.assert_allclose(calibrated(amplitude, 0, 3j)[0], amplitude, atol=0.01)
+
+
+@pytest.mark.parametrize(("film", "grain"), [(0.8, 0), (1, 0.06), (0.85, 0.03)])
+def test_the_gap_in_a_section_is_the_background_though_the_section_covers_more(film, grain):
+    texture = cv2.GaussianBlur(np.random.default_rng(0).normal(size=X.shape), (0, 0), 4)
+    gap = abs(X - 100) < 28
+    amplitude, phase_rad = np.where(gap, 1, film), np.where(gap, 0, 0.7 + grain * texture / texture.std())
+    found, found_rad = calibrated(amplitude, phase_rad, 2j)
+    np.testing.assert_allclose(found, amplitude, atol=0.02)
+    np.testing.assert_allclose(found_rad, phase_rad, atol=0.03)
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (3, 50), (17, 9)])
 def test_tiny_and_black_fields_stay_finite(shape):
     for value in (0, 2j):
