@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,16 @@ from dcod_core.hologram import Hologram
 from dcod_core.solver.ceiling import Ceiling
 from dcod_core.solver.descent import Descent
 from dcod_core.solver.lenses import repaired_lenses
-from dcod_core.solver.material import Material
+from dcod_core.solver.material import OPAQUE, Material
+from dcod_core.solver.openings import find_openings
 from dcod_core.solver.prior import Prior
 from dcod_core.solver.pyramid import Pyramid
 from dcod_core.solver.review import hides_detail, is_dark, is_mixed_crowd, shows_detail
 from dcod_core.solver.schedule import Pace, TextureStrengths, for_dark_lines, for_fine_amplitude, strengths
 from dcod_core.solver.sensor import Sensor
+from dcod_core.solver.shadows import lit_part, shadows_only
 from dcod_core.solver.slopes import Slopes
+from dcod_core.solver.stencil import stencils
 from dcod_core.solver.survey import survey
 from dcod_core.solver.texture import TexturePrior
 
@@ -40,27 +44,40 @@ class Plan(NamedTuple):
 
 class Fit:
     def __init__(self, holograms: Sequence[Hologram], plan: Plan, start: Field | None = None) -> None:
+        self._openings = find_openings(holograms[0])
+        self._lit = lit_part(holograms[0].intensity) | self._openings.in_opaque_ground
+        # The prior takes the clear slide to have an amplitude near 1.
+        self._gain = math.sqrt(holograms[0].intensity.mean(where=self._lit)) or 1.0
+        holograms = [replace(each, intensity=each.intensity / self._gain**2) for each in holograms]
         self._holograms, self._plan = holograms, plan
         self._sensor = Sensor(holograms, plan.device)
         grid, self._region = self._sensor.grid, self._sensor.region
         self._whole = Region(0, 0, grid[1], grid[0])
-        self.survey = survey(holograms[0])
+        self.survey = survey(holograms[0], self._lit)
         self.misfit = math.inf  # the mean squared error
         self.steps_taken = 0
         # A grating's twin is the same grating.
         self.is_ambiguous = self.survey.is_periodic and len(holograms) == 1
-        self._ceiling = Ceiling(grid, self._region, plan.device)
+        self._ceiling = Ceiling(grid, self._region, self._openings.near, plan.device)
         self._has_start = start is not None
+        if start is not None:
+            start = start / self._gain
+        elif not self._lit.all():
+            start = shadows_only(holograms[0].intensity)
         self._descent = self._descent_from(None if start is None else self._mirrored_into_gap(start))
 
     def field(self) -> Field:
-        return self._descent.field(self._region)
+        return self._descent.field(self._region) * self._gain
 
     def run(self) -> Iterator[float]:
         """Yields the share that is done after each step. A hard sample adds steps of its own."""
         steps, prior = self._plan.steps, Prior(self._sensor.grid, self._ceiling)
+        if self._openings.in_opaque_ground:
+            prior.material = OPAQUE
+            if not self._has_start and steps >= _FEWEST_STEPS_TO_REVIEW:
+                yield from (0.0 for _ in self._stencil_steps())
         for _ in range(12 if self._has_start else 0):
-            prior.learn(self._descent.planes, self._region)
+            prior.learn(self._descent.planes, self._region, self._lit)
         early = 0 if self._plan.is_warm else math.ceil(steps / 2)
         for step, _ in enumerate(self._usual_steps(prior, _stages(0, _HALFWAY, early)), 1):
             yield step / steps
@@ -83,16 +100,24 @@ class Fit:
         for step, _ in enumerate(rest, 1):
             yield 1 - (1 - early / steps) * (1 - step / late)
 
+    def _stencil_steps(self) -> Iterator[None]:
+        for field in stencils(self._holograms, self._plan.device):
+            self._descent.place(np.asarray(field.cpu()), self._whole)
+            self.misfit = self._sensor.pull(field)[1]
+            self.steps_taken += 1
+            yield
+        self._descent, self._has_start = self._descent_from(self._descent.field(self._whole)), True
+
     def _usual_steps(self, prior: Prior, stages: Iterator[tuple[float, bool]]) -> Iterator[None]:
         descent, noise = self._descent, self.survey.noise
         for stage, is_due in stages:
             if is_due:
-                prior.learn(descent.planes, self._region)
+                prior.learn(descent.planes, self._region, self._lit)
                 # In a crowded hologram fringes pass for noise, until the fit explains them.
                 if stage < _LAST_STAGE_TO_JUDGE_NOISE:
                     noise = min(self.survey.noise, _NOISE_PER_ERROR * math.sqrt(self.misfit))
                 averaged = self.survey._replace(noise=noise / math.sqrt(len(self._holograms)))
-                current = strengths(stage, averaged, prior.material.purity, self._plan.detail)
+                current = strengths(stage, averaged, prior.material, self._plan.detail)
                 prior.reweigh(descent.planes, current)
                 descent.reweigh(prior, current.pace)
             self._step(prior, current.pace, is_due * current.drift_trust)
@@ -118,18 +143,19 @@ class Fit:
         self.steps_taken += 1
 
     def _repair_steps(self) -> Iterator[None]:
-        for repair in repaired_lenses(self._holograms[0], self.field(), self._plan.device):
+        for repair in repaired_lenses(
+            self._holograms[0], self._descent.field(self._region), self._plan.device
+        ):
             if repair:
                 self._descent.place(repair.field, repair.region.moved(self._region.x, self._region.y))
             yield
 
     def _has_fine_amplitude(self, material: Material) -> bool:
+        field = self._descent.field(self._region)
         if self._plan.is_warm:
-            return shows_detail(self.field(), material)
+            return shows_detail(field, material)
         pull = self._sensor.gradient(self._descent.planes.field)[0].view(self._sensor.grid)
-        return hides_detail(
-            self.field(), np.asarray(pull[self._region.slices].cpu()), material, self.survey.noise
-        )
+        return hides_detail(field, np.asarray(pull[self._region.slices].cpu()), material, self.survey.noise)
 
     def _descent_from(self, start: Field | None) -> Descent:
         grid, device = self._sensor.grid, self._plan.device

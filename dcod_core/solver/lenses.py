@@ -103,14 +103,14 @@ class _Patch:
         def absorbing(field: Tensor) -> Tensor:
             return torch.where(inside, (field / light).real.clamp(0, 1) * light, present)
 
-        ringed, wiped = self._pull(present)[1], self._pull(delaying(present))[1]
+        ringed, wiped = self._sensor.pull(present)[1], self._sensor.pull(delaying(present))[1]
         tries = [(absorbing, present * ~inside, 2)]
         if wiped > _LEAST_MISFIT_RATIO * ringed:
             for turns, bouts in ((1, 7), (0.5, 3)):
                 tries.append((delaying, present * torch.exp(2j * math.pi * turns * self._dome), bouts))
         for projection, state, bouts in tries:
             for found in self._reflections(projection, state, bouts):
-                if self._pull(found)[1] - ringed < _MOST_MISFIT_LEFT * (wiped - ringed):
+                if self._sensor.pull(found)[1] - ringed < _MOST_MISFIT_LEFT * (wiped - ringed):
                     return np.asarray((found[self._place] * self._brightness).cpu())
         return None
 
@@ -119,12 +119,7 @@ class _Patch:
     ) -> Iterator[Tensor]:
         for _ in range(bouts):
             for _ in range(_ROUNDS_A_BOUT):
-                step, _ = self._pull(state)
+                step, _ = self._sensor.pull(state)
                 agreeing = state - step
                 state = projection(agreeing - step).add_(step).lerp_(agreeing, _RELAXATION)
             yield projection(agreeing)
-
-    def _pull(self, field: Tensor) -> tuple[Tensor, float]:
-        """Taking the whole gradient off a field makes it agree with the hologram."""
-        gradient, misfit = self._sensor.gradient(torch.view_as_real(field).view(-1, 2).T)
-        return gradient.view(self._sensor.grid), misfit

@@ -47,3 +47,6 @@ class Material(NamedTuple):
         )
         blend = held + _LEARNING_RATE * (shown - held)
         return Material(cmath.phase(blend) / 2, 1 + abs(blend))
+
+
+OPAQUE = Material(math.pi / 2, 5.0)

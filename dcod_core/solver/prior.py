@@ -9,24 +9,27 @@ import math
 import torch
 from torch import Tensor
 
+from dcod_core.arrays import Mask
 from dcod_core.frame import Region
 from dcod_core.solver.grids import blur_
 from dcod_core.solver.schedule import Strengths
 from dcod_core.solver.slopes import Planes, Slopes
 
 _SAMPLING_PX = 4  # statistics are taken on every fourth row
+_SAY_OF_SHADOWS = 0.17  # their edges decide the material only if there is nothing else
 _STRAY_KNEE = 0.075  # a larger stray slope is the border of another material
 
 
 class Prior(Slopes):
-    def learn(self, planes: Planes, region: Region) -> None:
+    def learn(self, planes: Planes, region: Region, lit: Mask) -> None:
         """Follow the sample's material, and the brightness of its clear parts."""
         images = [plane.view(self._grid)[region.slices] for plane in (*planes.field, planes.amplitude)]
         real, imaginary, bright = (image[:-1:_SAMPLING_PX, :-1] for image in images)
         neighbours = [(image[:-1:_SAMPLING_PX, 1:], image[1::_SAMPLING_PX, :-1]) for image in images]
         next_real, next_imaginary, next_bright = (torch.stack(pair) for pair in neighbours)
+        say = torch.tensor(lit[:-1:_SAMPLING_PX, :-1]).to(bright).clamp_(min=_SAY_OF_SHADOWS)
         self.material = self.material.learnt(
-            next_bright - bright, real * next_imaginary - imaginary * next_real
+            say * (next_bright - bright), say * (real * next_imaginary - imaginary * next_real)
         )
         self.ceiling.learn(planes.amplitude)
 

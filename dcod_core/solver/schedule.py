@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dcod_core.solver.material import Material
 from dcod_core.solver.survey import Survey
 
 STEPS = 192
@@ -38,12 +39,14 @@ class Strengths(NamedTuple):
     pace: Pace
 
 
-def strengths(stage: float, survey: Survey, purity: float, detail: float) -> Strengths:
+def strengths(stage: float, survey: Survey, material: Material, detail: float) -> Strengths:
     """`stage` runs from 0 to 1. The start follows the hologram's contrast and the end its noise."""
-    between = partial(_between, stage)
+    between, purity = partial(_between, stage), material.purity
+    # Shadows belong to a sample that absorbs, and only get in the way of one that delays.
+    seen_contrast = survey.contrast ** (1 - material.opacity) * survey.whole_contrast**material.opacity
     # A faint sample is treated as an ordinary one, scaled down.
     scale = min(max(survey.peak / _LEAST_USUAL_PEAK, 0.01), 1)
-    measured_contrast, measured_noise = max(survey.contrast / scale, 1e-3), survey.noise / scale
+    measured_contrast, measured_noise = max(seen_contrast / scale, 1e-3), survey.noise / scale
     error = math.hypot(measured_noise, _ERROR_FLOOR, _ERROR_PER_CONTRAST * measured_contrast)
     noise = error / math.hypot(_USUAL_NOISE, _ERROR_FLOOR)
     contrast = measured_contrast / _USUAL_CONTRAST

@@ -108,6 +108,11 @@ class Sensor:
         total.addcmul_(spectrum, self.damping)
         return _transform(total, inverse=True).view(-1), squared_error / len(self._heights)
 
+    def pull(self, field: Tensor) -> tuple[Tensor, float]:
+        """`gradient` for a complex image. Taking all of it off makes the field agree with the hologram."""
+        gradient, misfit = self.gradient(torch.view_as_real(field).view(-1, 2).T)
+        return gradient.view(self.grid), misfit
+
 
 def _transform(image: Tensor, *, inverse: bool = False) -> Tensor:
     """Fourier's, unscaled and in place: fresh memory would cost nearly as much as the sums."""

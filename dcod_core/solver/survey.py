@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from dcod_core.arrays import Image
+from dcod_core.arrays import Image, Mask
 from dcod_core.hologram import Hologram
 from dcod_core.propagation import fft2
 
@@ -20,24 +20,26 @@ _SECOND_DIFFERENCE = np.array([1, -2, 1], np.float32)
 class Survey(NamedTuple):
     """All on the square root of the intensity, where shot noise is even."""
 
-    contrast: float
+    contrast: float  # away from broad shadows
+    whole_contrast: float
     peak: float  # the strongest fringes
     noise: float
     slope_squared: float  # the mean, per pixel
     is_periodic: bool = False  # strong fringes, mostly in sharp lines of the spectrum, as a grating's are
 
 
-def survey(hologram: Hologram) -> Survey:
+def survey(hologram: Hologram, lit: Mask | bool = True) -> Survey:
     amplitude = np.sqrt(hologram.intensity)
     slope_squared = sum(float(np.square(np.diff(amplitude, axis=axis)).mean()) for axis in (0, 1))
     intensity = _measured_sites(hologram)
     power, frequency_squared = _power_spectrum(intensity)
     finest_noise = math.sqrt(np.median(power[frequency_squared > 0.55**2]) / math.log(2))
     # Fringes can only add to either figure: sparse samples spare some patches, smooth ones some frequencies.
-    noise = min(_noise_in_quiet_patches(np.sqrt(intensity)), finest_noise)
+    noise = min(noise_in_quiet_patches(np.sqrt(intensity)), finest_noise)
     peak = np.percentile(cv2.absdiff(amplitude, cv2.blur(amplitude, (65, 65)))[::2, ::2], 99.9)
     is_periodic = _is_periodic(power, frequency_squared * (intensity.size / amplitude.size))
-    return Survey(float(amplitude.std()), float(peak), noise, slope_squared, is_periodic)
+    contrasts = float(amplitude.std(where=lit)), float(amplitude.std())
+    return Survey(*contrasts, float(peak), noise, slope_squared, is_periodic)
 
 
 def _measured_sites(hologram: Hologram) -> Image:
@@ -49,7 +51,7 @@ def _measured_sites(hologram: Hologram) -> Image:
     return hologram.intensity[max(planes, key=lambda plane: measured[plane].mean())]
 
 
-def _noise_in_quiet_patches(amplitude: Image) -> float:
+def noise_in_quiet_patches(amplitude: Image) -> float:
     """Immerkær's filter, whose gain on white noise is 6."""
     filtered = cv2.sepFilter2D(amplitude, -1, _SECOND_DIFFERENCE, _SECOND_DIFFERENCE)
     patches = [max(size // _PATCH_PX, 1) for size in amplitude.shape[::-1]]

@@ -3,7 +3,8 @@
 import numpy as np
 
 from dcod_core import Optics, prepare
-from dcod_core.simulate import simulate
+from dcod_core.propagation import predict_intensity
+from dcod_core.simulate import expose, simulate
 
 OPTICS = Optics(wavelength_um=0.532, pixel_um=1.12, distance_um=250)
 
@@ -11,6 +12,11 @@ OPTICS = Optics(wavelength_um=0.532, pixel_um=1.12, distance_um=250)
 def simulated(phantom, shape=(128, 160), optics=OPTICS, **more):
     frame, truth = simulate(phantom, optics, shape, **more)
     return prepare(frame, optics), truth
+
+
+def hologram_of(field, optics=OPTICS, photons=3000, surround=1):
+    intensity = predict_intensity(field.astype(np.complex64), optics, surround)
+    return prepare(expose(intensity, optics, photons=photons), optics)
 
 
 def error(result, truth):

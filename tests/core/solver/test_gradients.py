@@ -20,6 +20,7 @@ from dcod_core.solver.survey import Survey, survey
 from dcod_core.solver.texture import TexturePrior
 
 CPU = torch.device("cpu")
+NO_OPENINGS = np.zeros((1, 1), bool)
 
 
 def random_field(grid):
@@ -68,10 +69,10 @@ def gradient_of(prior, field):
 @pytest.mark.parametrize("angle_rad", [0, 0.4, -1.5])
 def test_the_prior_gradient(angle_rad):
     grid = (32, 64)
-    field, prior = random_field(grid), Prior(grid, Ceiling(grid, Region(4, 4, 50, 20), CPU))
+    field, prior = random_field(grid), Prior(grid, Ceiling(grid, Region(4, 4, 50, 20), NO_OPENINGS, CPU))
     prior.material = Material(angle_rad, stiffness=4)
     amplitude, pixels = field.norm(dim=0), torch.complex(*field)
-    prior.reweigh(planes_of(field), strengths(0.3, Survey(0.1, 0.4, 0.01, 0.001), 0.5, 0))
+    prior.reweigh(planes_of(field), strengths(0.3, Survey(0.1, 0.1, 0.4, 0.01, 0.001), prior.material, 0))
     loss = prior.ceiling_weight * (amplitude - prior.ceiling.level).relu().square().sum()
     for stride in (1, grid[1]):
         here, there = pixels[:-stride], pixels[stride:]
@@ -88,7 +89,10 @@ def test_the_prior_gradient(angle_rad):
 
 def test_the_texture_gradient_in_which_phase_steps_leave_the_amplitude_alone():
     grid = (30, 50)
-    field, prior = random_field(grid), TexturePrior(grid, Ceiling(grid, Region(4, 4, 40, 20), CPU))
+    field, prior = (
+        random_field(grid),
+        TexturePrior(grid, Ceiling(grid, Region(4, 4, 40, 20), NO_OPENINGS, CPU)),
+    )
     prior.reweigh(planes_of(field), for_fine_amplitude(0.3, 0))
     amplitude = field.norm(dim=0)
     turning = torch.complex(*field) / amplitude * amplitude.detach()

@@ -4,20 +4,13 @@ import cv2
 import numpy as np
 import pytest
 
-from dcod_core import Optics, Region, Run, prepare
+from dcod_core import Optics, Region, Run
 from dcod_core.phantoms import draw
-from dcod_core.propagation import predict_intensity
 from dcod_core.reproduce.indices import field_error
-from dcod_core.simulate import expose
 from dcod_core.solver.schedule import STEPS
 from dcod_core.solver.survey import survey
 from dcod_core.solver.verdict import REGULAR_PATTERN
-from tests.core.solver.samples import OPTICS, rms, simulated
-
-
-def hologram_of(field, optics=OPTICS, photons=3000):
-    intensity = predict_intensity(field.astype(np.complex64), optics, surround=1)
-    return prepare(expose(intensity, optics, photons=photons), optics)
+from tests.core.solver.samples import OPTICS, hologram_of, rms, simulated
 
 
 def lines(period_px, size=192):
