@@ -20,6 +20,7 @@ _GROUND_CELLS = 9  # along the square whose median is the ground
 _TWIN_BLUR_PX = 3
 _SURROUNDINGS_PX = 96
 _LEAST_BALANCE = 0.55  # 1 if all that stands out is brighter than the ground, and 0 or less round a lens
+_LEAST_EXCESS_PER_NOISE = 1.5
 _LEAST_OPAQUE_RATIO = 3.0
 _WINDOW_PX, _MOST_CONTRAST_PER_FRINGES = 101, 1.6
 
@@ -36,11 +37,13 @@ def find_openings(hologram: Hologram) -> Openings:
     ground = cv2.resize(np.median(squares, axis=(2, 3)), amplitude.shape[::-1])
     excess = amplitude - ground
     size = np.abs(excess)
-    # In dim light the ceiling does more good by holding the noise down.
-    least = max(3 * float(np.median(size[::4, ::4])), 2 * noise_in_quiet_patches(np.sqrt(hologram.intensity)))
-    outstanding = excess * (size > least)
+    outstanding = excess * (size > 3 * np.median(size[::4, ::4]))
     # A share of all the rest keeps a few stray pixels from deciding.
-    found = _surrounding(outstanding) > _LEAST_BALANCE * _surrounding(np.abs(outstanding) + 0.1 * size)
+    weight = _surrounding(np.abs(outstanding) + 0.1 * size)
+    found = _surrounding(outstanding) > _LEAST_BALANCE * weight
+    # In dim light the ceiling does more good by holding the noise down.
+    noise = noise_in_quiet_patches(np.sqrt(hologram.intensity))
+    found &= _surrounding(np.square(outstanding)) > _LEAST_EXCESS_PER_NOISE * noise * weight
     near = cv2.dilate(found.view(np.uint8), np.ones((_GROUND_CELLS,) * 2)).view(np.bool_)
     darkest = np.percentile(cells, 25)
     added_light = np.square(np.maximum(cells - darkest, 0))

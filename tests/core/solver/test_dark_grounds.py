@@ -58,7 +58,17 @@ def test_a_sample_on_a_clear_slide_has_no_openings(phantom):
     assert not find_openings(simulated(phantom, (256, 256))[0]).near.any()
 
 
-@pytest.mark.parametrize("phantom", ["slide", "red-cells", "thick-cell", "tissue"])
+@pytest.mark.parametrize("seed", range(30))
+def test_the_focus_of_a_cell_is_no_opening_in_any_light(seed):
+    random = np.random.default_rng(seed)
+    optics, photons = OPTICS.refocused(random.uniform(120, 900)), 20 * 100 ** random.random()
+    hologram, _ = simulated(
+        "cells", optics=optics, photons=photons, seed=seed, scale=random.uniform(0.7, 1.5)
+    )
+    assert not find_openings(hologram).near.any()
+
+
+@pytest.mark.parametrize("phantom", ["slide", "red-cells", "thick-cell", "tissue", "scene"])
 def test_cells_cast_no_shadows(phantom):
     assert lit_part(simulated(phantom, (256, 256))[0].intensity).all()
 
