@@ -110,4 +110,13 @@ def _fit_surface(logarithm: Image, flat: Mask) -> tuple[Image, Mask]:
         trust = np.square(np.maximum(1 - distance_squared / np.float32(tolerance**2), 0)) * weight
         surface += smoothed(misfit * trust[..., None]) / (smoothed(trust)[..., None] + np.float32(0.02))
         misfit = logarithm - _resize(surface, flat.shape, cv2.INTER_LINEAR)
-    return surface, trust > 0
+    clear = trust > 0
+    return _beyond_mottle(surface, (logarithm - misfit)[clear], misfit[clear]), clear
+
+
+def _beyond_mottle(surface: Image, on_clear: Image, mottle: Image) -> Image:
+    """A mottled slide has broad patches of its own, so only unevenness beyond the mottle counts as light."""
+    if not mottle.size:
+        return surface
+    mean, share = on_clear.mean(axis=0), 1 - mottle.var(axis=0) / (on_clear.var(axis=0) + np.float32(1e-12))
+    return cast(Image, mean + (surface - mean) * np.maximum(share, 0))

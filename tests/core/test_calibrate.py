@@ -50,6 +50,13 @@ def test_uneven_light_is_taken_out_and_the_cells_are_left():
     assert np.percentile(np.abs(phase_rad - sample.phase_rad), 99) < 0.02
 
 
+def test_a_mottled_slide_keeps_its_patches_and_loses_a_strong_slope_of_light():
+    mottle = cv2.GaussianBlur(np.random.default_rng(0).normal(size=X.shape), (0, 0), 14)
+    amplitude = 1 + 0.02 * mottle / mottle.std()
+    assert (calibrated(amplitude, 0)[0] / amplitude).std() < 1e-3
+    assert (calibrated(amplitude, 0, 1 + 0.001 * X)[0] / amplitude).std() < 0.015
+
+
 def test_the_clear_part_of_a_mostly_opaque_target_is_the_background():
     amplitude = np.where(abs(X - 100) < 10, 1, 0.05)
     np.testing.assert_allclose(calibrated(amplitude, 0, 3j)[0], amplitude, atol=1e-3)
