@@ -117,7 +117,8 @@ class Fit:
                 if stage < _LAST_STAGE_TO_JUDGE_NOISE:
                     noise = min(self.survey.noise, _NOISE_PER_ERROR * math.sqrt(self.misfit))
                 averaged = self.survey._replace(noise=noise / math.sqrt(len(self._holograms)))
-                current = strengths(stage, averaged, prior.material, self._plan.detail)
+                material = prior.material
+                current = strengths(stage, averaged, material.purity, material.opacity, self._plan.detail)
                 prior.reweigh(descent.planes, current)
                 descent.reweigh(prior, current.pace)
             self._step(prior, current.pace, is_due * current.drift_trust)
@@ -143,9 +144,8 @@ class Fit:
         self.steps_taken += 1
 
     def _repair_steps(self) -> Iterator[None]:
-        for repair in repaired_lenses(
-            self._holograms[0], self._descent.field(self._region), self._plan.device
-        ):
+        field = self._descent.field(self._region)
+        for repair in repaired_lenses(self._holograms[0], field, self._plan.device):
             if repair:
                 self._descent.place(repair.field, repair.region.moved(self._region.x, self._region.y))
             yield

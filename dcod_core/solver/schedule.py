@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcod_core.solver.material import Material
 from dcod_core.solver.survey import Survey
 
 STEPS = 192
@@ -39,11 +38,11 @@ class Strengths(NamedTuple):
     pace: Pace
 
 
-def strengths(stage: float, survey: Survey, material: Material, detail: float) -> Strengths:
+def strengths(stage: float, survey: Survey, purity: float, opacity: float, detail: float) -> Strengths:
     """`stage` runs from 0 to 1. The start follows the hologram's contrast and the end its noise."""
-    between, purity = partial(_between, stage), material.purity
+    between = partial(_between, stage)
     # Shadows belong to a sample that absorbs, and only get in the way of one that delays.
-    seen_contrast = survey.contrast ** (1 - material.opacity) * survey.whole_contrast**material.opacity
+    seen_contrast = survey.contrast ** (1 - opacity) * survey.whole_contrast**opacity
     # A faint sample is treated as an ordinary one, scaled down.
     scale = min(max(survey.peak / _LEAST_USUAL_PEAK, 0.01), 1)
     measured_contrast, measured_noise = max(seen_contrast / scale, 1e-3), survey.noise / scale

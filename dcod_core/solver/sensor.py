@@ -18,6 +18,7 @@ from dcod_core.propagation import reach_px, transfer_function
 from dcod_core.solver.drift import Drift
 
 _GAP_RANGE_PX = (32, 192)
+_DARKEST = 1e-3  # an amplitude below this has no phase to speak of
 _RIPPLE_DAMPING, _UNSEEN_DAMPING = 0.06, 0.1
 
 
@@ -72,8 +73,7 @@ class Sensor:
         self._drift = Drift(self.grid, waves[0], rows * columns / math.prod(self.grid), device)
         images = torch.empty(1 + min(len(waves), 2), *self.grid, dtype=torch.complex64, device=device)
         self._spectrum, *self._work = images
-        self._inverse, self._share = torch.empty(2, *self.grid, device=device)
-        self._floor = torch.tensor(1e-6, device=device)
+        self._amplitude, self._error = torch.empty(2, *self.grid, device=device)
 
     def gradient(self, field: Tensor, drift_trust: float = 0.0) -> tuple[Tensor, float]:
         """Takes real and imaginary planes. Returns a complex gradient, and the mean squared error.
@@ -88,14 +88,10 @@ class Sensor:
             seen = _transform(
                 torch.mul(spectrum, height.forward, out=self._work[min(index, 1)]), inverse=True
             )
-            real, imaginary = torch.view_as_real(seen).unbind(2)
-            inverse = torch.addcmul(self._floor, real, real, out=self._inverse).addcmul_(imaginary, imaginary)
-            inverse.rsqrt_()
-            share = torch.addcmul(height.weight, height.amplitude, inverse, value=-1, out=self._share)
-            error = torch.div(share, inverse, out=inverse).view(-1)
-            squared_error += float(torch.dot(error, error)) / (self.region.width * self.region.height)
-            real.mul_(share)
-            imaginary.mul_(share)
+            amplitude = _magnitude(seen, out=self._amplitude)
+            error = torch.mul(amplitude, height.weight, out=self._error).sub_(height.amplitude)
+            squared_error += float(error.view(-1) @ error.view(-1)) / (self.region.width * self.region.height)
+            seen.mul_(error.div_(amplitude.clamp_(min=_DARKEST)))
             if index:
                 self._work[0].addcmul_(_transform(seen), height.backward)
             else:
@@ -114,9 +110,16 @@ class Sensor:
         return gradient.view(self.grid), misfit
 
 
+def _magnitude(image: Tensor, out: Tensor) -> Tensor:
+    if image.is_cpu:  # NumPy's is several times as quick
+        np.abs(image.numpy(), out=out.numpy())
+        return out
+    return torch.abs(image, out=out)
+
+
 def _transform(image: Tensor, *, inverse: bool = False) -> Tensor:
     """Fourier's, unscaled and in place: fresh memory would cost nearly as much as the sums."""
-    if image.is_cpu and torch.get_num_threads() == 1:  # OpenCV's is quicker, but cannot use more threads
+    if image.is_cpu and torch.get_num_threads() <= 2:  # OpenCV's uses one, but is over twice as quick
         pairs = torch.view_as_real(image).numpy()
         cv2.dft(pairs, pairs, cv2.DFT_INVERSE if inverse else 0)
         return image

@@ -9,26 +9,7 @@ from dcod_core.phantoms import PHANTOMS, draw
 from dcod_core.reproduce.indices import field_error
 from dcod_core.solver.openings import find_openings
 from dcod_core.solver.shadows import lit_part
-from tests.core.solver.samples import OPTICS, hologram_of, rms, simulated
-
-Y, X = np.mgrid[:192, :192]
-
-
-def softened(mask):
-    return cv2.GaussianBlur(mask.astype(np.float32), (0, 0), 0.6)
-
-
-HOLES = softened(
-    (np.hypot(X - 50, Y - 55) < 14)
-    | (np.hypot(X - 140, Y - 45) < 5)
-    | ((abs(X - 120) < 12) & (abs(Y - 125) < 20))
-    | ((abs(X - 0.3 * Y - 15) < 2) & (abs(Y - 130) < 35))
-)
-
-
-def holes_in(ground, distance_um=250):
-    field = ground + (1 - ground) * HOLES
-    return hologram_of(field, OPTICS.refocused(distance_um), surround=ground), field
+from tests.core.solver.samples import HOLES, OPTICS, holes_in, hologram_of, rms, simulated, softened
 
 
 @pytest.mark.parametrize("ground", [0, 0.03, 0.1 * np.exp(2j), 0.25])

@@ -72,7 +72,7 @@ def test_the_prior_gradient(angle_rad):
     field, prior = random_field(grid), Prior(grid, Ceiling(grid, Region(4, 4, 50, 20), NO_OPENINGS, CPU))
     prior.material = Material(angle_rad, stiffness=4)
     amplitude, pixels = field.norm(dim=0), torch.complex(*field)
-    prior.reweigh(planes_of(field), strengths(0.3, Survey(0.1, 0.1, 0.4, 0.01, 0.001), prior.material, 0))
+    prior.reweigh(planes_of(field), strengths(0.3, Survey(0.1, 0.1, 0.4, 0.01, 0.001), 0.5, 0, 0))
     loss = prior.ceiling_weight * (amplitude - prior.ceiling.level).relu().square().sum()
     for stride in (1, grid[1]):
         here, there = pixels[:-stride], pixels[stride:]

@@ -10,14 +10,7 @@ from dcod_core.reproduce.indices import field_error
 from dcod_core.solver.schedule import STEPS
 from dcod_core.solver.survey import survey
 from dcod_core.solver.verdict import REGULAR_PATTERN
-from tests.core.solver.samples import OPTICS, hologram_of, rms, simulated
-
-
-def lines(period_px, size=192):
-    """A square of slanted lines, as the share of each pixel that they cover."""
-    y, x = np.mgrid[: 4 * size, : 4 * size] / 4
-    covered = ((0.98 * x + 0.2 * y) / period_px % 1 < 0.5) & (np.maximum(abs(x - 96), abs(y - 96)) < 56)
-    return cv2.resize(covered.astype(np.float32), (size, size), interpolation=cv2.INTER_AREA)
+from tests.core.solver.samples import OPTICS, hologram_of, lines, rms, simulated
 
 
 @pytest.mark.parametrize(
