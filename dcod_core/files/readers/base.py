@@ -26,14 +26,18 @@ class Pages:
 def check_size(path: Path, shape: tuple[int, int], count: int = 1) -> None:
     rows, columns = shape
     if rows * columns > MAX_PIXELS:
-        raise InputError(
-            f"{path} claims {columns:,}×{rows:,} pixels, and the limit is {MAX_PIXELS // 10**6} megapixels: "
-            "crop it, or check that it is not damaged."
-        )
+        raise too_large(path, f"{columns:,}×{rows:,}")
     if count > MAX_PAGES:
         raise InputError(f"{path} claims {count:,} pages, and the limit is {MAX_PAGES:,}: split it.")
     if min(rows, columns, count) < 1:
         raise InputError(f"{path} holds no pixels.")
+
+
+def too_large(path: Path, pixels: str) -> InputError:
+    return InputError(
+        f"{path} claims {pixels} pixels, and the limit is {MAX_PIXELS // 10**6} megapixels: "
+        "crop it, or check that it is not damaged."
+    )
 
 
 def cut_off(path: Path) -> InputError:

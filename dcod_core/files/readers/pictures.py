@@ -6,14 +6,17 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
+import PIL.Image
 from PIL.BmpImagePlugin import BmpImageFile
-from PIL.Image import Image
+from PIL.Image import DecompressionBombError, Image
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
 from dcod_core.files.readers import pi_jpeg
-from dcod_core.files.readers.base import Pages
+from dcod_core.files.readers.base import MAX_PIXELS, Pages, too_large
 from dcod_core.frame import Frame
+
+PIL.Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit is below the largest sensors
 
 _BY_FIRST_BYTE: dict[bytes, Callable[[BinaryIO], Image]] = {
     b"\x89": PngImageFile,
@@ -24,8 +27,10 @@ _BY_FIRST_BYTE: dict[bytes, Callable[[BinaryIO], Image]] = {
 
 def read(path: Path, resources: ExitStack) -> Pages:
     file = resources.enter_context(path.open("rb"))
-    # Image.open would apply Pillow's own limit on pixels, which is lower than ours.
-    picture = _BY_FIRST_BYTE[file.peek(1)[:1]](file)
+    try:
+        picture = _BY_FIRST_BYTE[file.peek(1)[:1]](file)
+    except DecompressionBombError as error:
+        raise too_large(path, "too many") from error
     if isinstance(picture, JpegImageFile) and (raw_pages := pi_jpeg.read(path)):
         return raw_pages
 

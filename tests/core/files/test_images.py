@@ -345,13 +345,20 @@ def _huge_png(path):
     path.write_bytes(content[:12] + header + struct.pack(">I", zlib.crc32(header)) + content[33:])
 
 
-def _huge_jpeg(path):
+def _huge_jpeg(path, side=60_000):
     content = imagecodecs.jpeg_encode(noise(dtype=np.uint8))
-    path.write_bytes(content.replace(struct.pack(">HH", 37, 53), struct.pack(">HH", 60_000, 60_000), 1))
+    path.write_bytes(content.replace(struct.pack(">HH", 37, 53), struct.pack(">HH", side, side), 1))
 
 
 def _huge_npy(path):
     np.lib.format.open_memmap(path, "w+", np.uint8, (16_000, 16_000))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_jpeg_of_200_megapixels_is_within_the_limit(tmp_path):
+    _huge_jpeg(tmp_path / "a", side=14_200)
+    with open_images(tmp_path / "a") as images:
+        assert len(images) == 1
 
 
 @pytest.mark.parametrize("make", [_huge_tiff, _huge_png, _huge_jpeg, _huge_npy])
