@@ -21,7 +21,9 @@ _FLAT = 0.02  # relative roughness below which a block is always flat
 _CALM = 0.015  # roughness beyond that of the calmest blocks which halves a block's vote
 _BRIGHTNESS_POWER = 10  # a block that is 7 % darker than the brightest has half a vote
 _BALLOTS = 4096
-_TOLERANCES = np.repeat((0.3, 0.2, 0.15, 0.1, 0.07, 0.07), 2)  # in rad and in log amplitude
+# In rad and in log amplitude, and for a phase below the surface. Matter delays light, so a flat patch that
+# lies low is more likely a gap in a section, whose broad phase has sagged.
+_TOLERANCES = np.repeat([(0.3, 0.6), (0.2, 0.4), (0.15, 0.15), (0.1, 0.1), (0.07, 0.07)], (2, 2, 2, 2, 4), 0)
 SHARE_CLEAR = (0.10, 0.20)  # with less clear area the light is taken as even; with more, as fitted
 
 
@@ -105,8 +107,9 @@ def _fit_surface(logarithm: Image, flat: Mask) -> tuple[Image, Mask]:
     # A lone flat block is more likely part of a texture than of the background.
     weight = flat * cv2.blur(flat.astype(np.float32), (3, 3)) ** 3
     surface, misfit = np.zeros((*cells, 2), np.float32), logarithm
-    for tolerance in _TOLERANCES:
-        distance_squared = np.square(misfit[..., 0]) + np.square(misfit[..., 1])
+    for tolerance, below_rad in _TOLERANCES.tolist():
+        off_rad = np.maximum(misfit[..., 1], misfit[..., 1] * (tolerance / below_rad))
+        distance_squared = np.square(misfit[..., 0]) + np.square(off_rad)
         trust = np.square(np.maximum(1 - distance_squared / np.float32(tolerance**2), 0)) * weight
         surface += smoothed(misfit * trust[..., None]) / (smoothed(trust)[..., None] + np.float32(0.02))
         misfit = logarithm - _resize(surface, flat.shape, cv2.INTER_LINEAR)

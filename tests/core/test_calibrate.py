@@ -77,6 +77,19 @@ def test_the_gap_in_a_section_is_the_background_though_the_section_covers_more(f
     np.testing.assert_allclose(found_rad, phase_rad, atol=0.03)
 
 
+def test_a_gap_deep_in_a_section_is_clear_though_the_phase_round_it_has_sagged():
+    radius = np.hypot(*np.mgrid[-256:256, -256:256])
+    texture = np.random.default_rng(0).uniform(0.2, 0.8, radius.shape)
+    phase_rad = np.where((radius > 40) & (radius < 200), texture, 0)
+    found_rad = calibrated(1, phase_rad, np.exp(-0.45j * np.exp(-((radius / 130) ** 2))))[1]
+    assert np.abs(found_rad[radius < 36]).max() < 0.08
+
+
+def test_a_wide_hollow_in_a_clear_slide_stays():
+    phase_rad = -0.5 * (np.hypot(*np.mgrid[-256:256, -256:256]) < 80)
+    np.testing.assert_allclose(calibrated(1, phase_rad)[1], phase_rad, atol=0.02)
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (3, 50), (17, 9)])
 def test_tiny_and_black_fields_stay_finite(shape):
     for value in (0, 2j):
