@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import adaptive_max_pool2d, avg_pool2d, interpolate, max_pool2d, pad
+from torch.nn.functional import avg_pool2d, interpolate, max_pool2d, pad
 
 from dcod_core.arrays import Mask, Shape
 from dcod_core.frame import Region
@@ -32,7 +32,7 @@ class Ceiling:
         sums = avg_pool2d(torch.stack([pull * bright, pull]), _CELL_PX // _SAMPLING_PX, ceil_mode=True)
         sums = _neighbourhood_mean(sums)
         level = _neighbourhood_mean(max_pool2d(sums[:1] / sums[1:], 9, 1, 4))
-        lifted = level[None] + adaptive_max_pool2d(self._lift, level.shape[1:])
+        lifted = level[None] + interpolate(self._lift, level.shape[1:])
         self.level = interpolate(lifted, self._grid, mode="bilinear").view(-1)
 
     def _sampled(self, image: Tensor) -> Tensor:
