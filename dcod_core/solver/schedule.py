@@ -66,8 +66,8 @@ def strengths(stage: float, survey: Survey, purity: float, opacity: float, detai
         flat_slope=scale * between(0.04 * early, 0.003 * noise ** (1.5 - 0.5 * dimness)),
         release=0.07 * purity * stage,
         material=purity * between(1, 0.6),
-        # Its work is done by the last quarter, and a real bead does gather light.
-        ceiling=between(1.5, 0.085) * between(1, 1, 1, 1, 0.1),
+        # Its work is done by the last quarter, and a clear bead does gather light.
+        ceiling=between(1.5, 0.085) * between(1, 1, 1, 1, 0.1 ** (1 - opacity)),
         # In a mixed sample a better fit is no sign of a better focus.
         drift_trust=purity**2 if purity > 0.1 and 0.08 < stage < 0.85 else 0.0,
         pace=_usual_pace(stage, caution=2.5 * 0.15**purity),

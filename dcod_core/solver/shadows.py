@@ -10,7 +10,8 @@ from dcod_core.arrays import Field, Image, Mask
 
 _CELL_PX = 8
 _DEEPEST_SHARE = 0.2  # of the lit parts' intensity; the edge of an opaque thing lies at a quarter
-_LEAST_CONTRAST_RATIO = 1.25  # with less, the dark places are part of the sample
+# Dark places that neither add this much contrast nor take this much light are part of the sample.
+_LEAST_CONTRAST_RATIO, _LEAST_LIGHT_RATIO = 1.25, 1.5
 _FRINGE_CELLS = 2
 _FRINGE_BLUR_PX = 12
 
@@ -25,7 +26,9 @@ def lit_part(intensity: Image) -> Mask:
     shaded = cv2.dilate(is_dark.view(np.uint8), np.ones((2 * _FRINGE_CELLS + 1,) * 2))
     lit = cv2.resize(shaded, intensity.shape[::-1], interpolation=cv2.INTER_NEAREST) == shaded.min()
     amplitude = np.sqrt(intensity)
-    return np.asarray(lit | (amplitude.std() < _LEAST_CONTRAST_RATIO * amplitude.std(where=lit)))
+    adds_contrast = amplitude.std() > _LEAST_CONTRAST_RATIO * amplitude.std(where=lit)
+    takes_light = intensity.mean(where=lit) > _LEAST_LIGHT_RATIO * intensity.mean()
+    return np.asarray(lit | (not (adds_contrast or takes_light)))
 
 
 def shadows_only(intensity: Image) -> Field:

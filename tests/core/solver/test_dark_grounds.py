@@ -63,3 +63,13 @@ def test_cells_beside_a_shadow_keep_their_phase(shape):
     judged = cv2.erode(is_open[frame.slices].astype(np.uint8), np.ones((17, 17)), borderValue=0) > 0
     true_rad = sample.phase_rad[frame.slices][judged]
     assert rms(result.phase_rad[judged] - true_rad) < 0.12 * rms(true_rad)
+
+
+def test_the_fine_bars_of_a_negative_target_are_sharp_beside_its_wide_ones():
+    is_open = np.zeros((448, 448), bool)
+    for left, top, width in ((30, 30, 44), (40, 300, 12), (150, 300, 6)):
+        for bar in range(3):
+            is_open[top : top + 5 * width, left + 2 * bar * width : left + (2 * bar + 1) * width] = True
+    field = 0.03 + 0.97 * softened(is_open)
+    result = Run(hologram_of(field, OPTICS.refocused(400), surround=0.03)).finish()
+    assert rms((result.amplitude - field)[290:370, 30:200]) < 0.08
