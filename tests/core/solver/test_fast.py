@@ -201,9 +201,11 @@ def test_a_tilted_slide_is_in_focus_at_both_ends(small_tiles):
     )
     hologram = prepare(expose(np.abs(seen) ** 2, OPTICS), OPTICS.refocused(180))
     found = Run(hologram, Recipe(iterations=100)).finish().field
-    left, middle, right = (rms(np.abs(found - sample.field)[16:-16, x : x + 100]) for x in (20, 550, 1080))
+    parts = [np.s_[16:-16, x : x + 100] for x in (20, 550, 1080)]
+    assert max(rms(np.abs(found - sample.field)[part]) for part in parts) < 0.2 * sample.field.std()
+    # Focus shows in the slopes; the broad phase sags at any frame's edge.
+    left, middle, right = (rms(np.abs(np.diff((found - sample.field)[part]))) for part in parts)
     assert max(left, right) < 1.5 * middle
-    assert middle < 0.2 * sample.field.std()
 
 
 def test_running_out_of_memory_means_smaller_tiles(monkeypatch):
