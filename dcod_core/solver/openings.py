@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from dcod_core.arrays import Image, Mask
 from dcod_core.hologram import Hologram
 from dcod_core.propagation import back_propagate
-from dcod_core.solver.survey import noise_in_quiet_patches
+from dcod_core.solver.survey import noise_in_quiet_patches, pooled
 
 _CELL_PX = 16
 _GROUND_CELLS = 9  # along the square whose median is the ground
@@ -32,7 +32,7 @@ class Openings(NamedTuple):
 
 def find_openings(hologram: Hologram) -> Openings:
     amplitude = cast(Image, cv2.GaussianBlur(np.abs(back_propagate(hologram)), (0, 0), _TWIN_BLUR_PX))
-    cells = _pooled(amplitude)
+    cells = pooled(amplitude, _CELL_PX)
     squares = sliding_window_view(np.pad(cells, _GROUND_CELLS // 2, "edge"), (_GROUND_CELLS,) * 2)
     ground = cv2.resize(np.median(squares, axis=(2, 3)), amplitude.shape[::-1])
     excess = amplitude - ground
@@ -60,11 +60,6 @@ def _has_wide_windows(hologram: Hologram) -> bool:
     return bool(amplitude.std() > _MOST_CONTRAST_PER_FRINGES * fringes.std())
 
 
-def _pooled(image: Image) -> Image:
-    cells = [max(size // _CELL_PX, 1) for size in image.shape[::-1]]
-    return cast(Image, cv2.resize(image, cells, interpolation=cv2.INTER_AREA))
-
-
 def _surrounding(image: Image) -> Image:
-    sigma = _SURROUNDINGS_PX / _CELL_PX
-    return cast(Image, cv2.GaussianBlur(_pooled(image), (0, 0), sigma, borderType=cv2.BORDER_CONSTANT))
+    cells, sigma = pooled(image, _CELL_PX), _SURROUNDINGS_PX / _CELL_PX
+    return cast(Image, cv2.GaussianBlur(cells, (0, 0), sigma, borderType=cv2.BORDER_CONSTANT))

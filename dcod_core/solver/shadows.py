@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from dcod_core.arrays import Field, Image, Mask
+from dcod_core.solver.survey import pooled
 
 _CELL_PX = 8
 _DEEPEST_SHARE = 0.2  # of the lit parts' intensity; the edge of an opaque thing lies at a quarter
@@ -18,13 +19,14 @@ _FRINGE_BLUR_PX = 12
 
 def lit_part(intensity: Image) -> Mask:
     """What lies away from any shadow, or all of the frame if no shadow stands out from the sample."""
-    size = [max(length // _CELL_PX, 1) for length in intensity.shape[::-1]]
-    cells = cv2.resize(intensity, size, interpolation=cv2.INTER_AREA)
+    cells = pooled(intensity, _CELL_PX)
     near, broad = (cv2.GaussianBlur(cells, (0, 0), sigma) for sigma in (1, 3))
     # Each cell counts by its light, so the shadows do not dim the level that they are judged by.
     is_dark = near * broad.sum() < _DEEPEST_SHARE * np.square(broad).sum()
     shaded = cv2.dilate(is_dark.view(np.uint8), np.ones((2 * _FRINGE_CELLS + 1,) * 2))
     lit = cv2.resize(shaded, intensity.shape[::-1], interpolation=cv2.INTER_NEAREST) == shaded.min()
+    if lit.all():
+        return np.asarray(lit)
     amplitude = np.sqrt(intensity)
     adds_contrast = amplitude.std() > _LEAST_CONTRAST_RATIO * amplitude.std(where=lit)
     takes_light = intensity.mean(where=lit) > _LEAST_LIGHT_RATIO * intensity.mean()

@@ -1,7 +1,7 @@
 """What a hologram says about itself before any fit: its contrast, its noise and its regularity."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -42,6 +42,12 @@ def survey(hologram: Hologram, lit: Mask | bool = True) -> Survey:
     return Survey(*contrasts, float(peak), noise, slope_squared, is_periodic)
 
 
+def pooled(image: Image, cell_px: int) -> Image:
+    """The mean of each cell of about that size."""
+    cells = [max(size // cell_px, 1) for size in image.shape[::-1]]
+    return cast(Image, cv2.resize(image, cells, interpolation=cv2.INTER_AREA))
+
+
 def _measured_sites(hologram: Hologram) -> Image:
     """Interpolation hides noise, so of a mosaic only one plane of real sites is looked at."""
     measured = hologram.measured
@@ -54,8 +60,7 @@ def _measured_sites(hologram: Hologram) -> Image:
 def noise_in_quiet_patches(amplitude: Image) -> float:
     """Immerkær's filter, whose gain on white noise is 6."""
     filtered = cv2.sepFilter2D(amplitude, -1, _SECOND_DIFFERENCE, _SECOND_DIFFERENCE)
-    patches = [max(size // _PATCH_PX, 1) for size in amplitude.shape[::-1]]
-    power = cv2.resize(np.square(filtered / 6), patches, interpolation=cv2.INTER_AREA)
+    power = pooled(np.square(filtered / 6, dtype=np.float32), _PATCH_PX)
     return 1.1 * math.sqrt(np.percentile(power, 25))  # the lower quartile of pure noise is 0.9 of its mean
 
 
