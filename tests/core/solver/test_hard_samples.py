@@ -101,7 +101,8 @@ def test_a_crowd_of_two_materials_is_given_longer_than_a_crowd_of_one():
 
 
 @pytest.mark.parametrize("phantom", ["slide", "tissue", "red-cells"])
-def test_noise_is_not_taken_for_fine_amplitude(phantom):
+def test_noise_is_not_taken_for_fine_amplitude(phantom, monkeypatch):
+    monkeypatch.setattr("dcod_core.solver.fit.is_mixed_crowd", lambda *_: False)  # it adds steps too
     result = Run(simulated(phantom, photons=20)[0]).finish()
-    assert len(result.misfits) < 1.5 * STEPS  # the least that fine amplitude takes
+    assert len(result.misfits) < 1.1 * STEPS
     assert rms(np.diff(result.amplitude)) < 0.08

@@ -1,4 +1,4 @@
-"""The path that a GPU takes, through every branch of the fit."""
+"""The path that a GPU takes, on samples that send the fit different ways."""
 
 import numpy as np
 import pytest
@@ -11,7 +11,7 @@ from tests.core.solver.other_device import DEVICE, OtherDevice
 from tests.core.solver.samples import OPTICS, holes_in, hologram_of, lines, simulated
 
 SAMPLES = {
-    "cells": lambda: simulated("phase-bars", (96, 192))[0].refocused(254),
+    "drift": lambda: simulated("phase-bars", (96, 192))[0].refocused(254),
     "false lens": lambda: simulated("thick-cell", (128, 128), OPTICS.refocused(520))[0],
     "grating": lambda: hologram_of(1 - 0.9 * lines(7.1)),
     "negative target": lambda: holes_in(0.1)[0],
